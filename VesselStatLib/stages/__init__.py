@@ -1,0 +1,1 @@
+"""The stages that the methods are made of: arrays in, arrays out."""
