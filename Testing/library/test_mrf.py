@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from VesselStatLib.stages.mrf import icm, near_boundary
+
+shapes = st.sampled_from([(6, 7, 8), (1, 9, 10), (9, 1, 6), (2, 8, 5)])
+quick = settings(derandomize=True, max_examples=20, deadline=None)
+
+
+def smoothed(ratio, strength, iterations=100):
+    return icm(ratio > 0, np.arange(ratio.size), ratio.ravel(), strength, iterations)
+
+
+def support(mask):
+    spins = 2 * mask.astype(int) - 1
+    return ndimage.convolve(spins, np.ones((3, 3, 3), int), mode="constant") - spins
+
+
+@quick
+@given(shapes, st.integers(0, 99), st.floats(0, 1))
+def test_the_energy_falls_at_each_pass_until_every_voxel_is_at_its_mode(shape, seed, strength):
+    ratio = np.random.default_rng(seed).normal(0, 2, shape)
+    masks = [smoothed(ratio, strength, passes) for passes in (0, 1, 2, 3, 100)]
+    energies = [-ratio[mask].sum() - strength / 4 * (support(mask) * (2 * mask - 1)).sum() for mask in masks]
+    assert (np.diff(energies) <= 1e-9).all()
+    assert np.array_equal(masks[-1], ratio + strength * support(masks[-1]) > 0)
+
+
+@quick
+@given(shapes, st.integers(0, 99), st.permutations(range(3)), st.sets(st.integers(0, 2)))
+def test_flips_and_axis_order_change_nothing(shape, seed, order, flips):
+    ratio = np.random.default_rng(seed).normal(0, 2, shape)
+
+    def turned(array):
+        return np.flip(array, tuple(flips)).transpose(order)
+
+    assert np.array_equal(smoothed(turned(ratio), 0.3, 2), turned(smoothed(ratio, 0.3, 2)))
+
+
+@pytest.mark.parametrize(("evidence", "survives"), [(2.45, True), (2.15, False)])
+def test_a_thin_line_needs_evidence_against_its_background_neighbours(evidence, survives):
+    ratio = np.full((7, 7, 9), -5.0)
+    ratio[3, 3, 1:-1] = evidence  # 22 net neighbours oppose its middle, and 24 its ends
+    assert smoothed(ratio, 0.1)[3, 3, 4] == survives
+
+
+def test_only_candidates_change_and_the_input_is_kept():
+    mask = np.zeros((5, 5, 9), bool)
+    mask[2, 2, [2, 6]] = True
+    result = icm(mask, np.flatnonzero(mask)[:1], np.ones(1), 1.0)
+    assert np.argwhere(result).tolist() == [[2, 2, 6]]
+    assert mask.sum() == 2
+
+
+@quick
+@given(shapes, st.integers(0, 99), st.integers(1, 2))
+def test_near_boundary_is_the_morphological_gradient(shape, seed, reach):
+    mask = np.random.default_rng(seed).random(shape) < (0.02, 0.98)[seed % 2]
+    gradient = ndimage.morphological_gradient(mask.astype(np.uint8), 2 * reach + 1, mode="nearest")
+    assert np.array_equal(near_boundary(mask, reach), np.flatnonzero(gradient))
