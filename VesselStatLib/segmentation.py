@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .limits import check_memory
 from .orientation import DEFAULT_ORIENTATION
 from .progress import Progress, part, silent
 from .results import Result
@@ -74,6 +75,7 @@ def analyse(
     settings = replace(settings or Settings(), **changes)
     array = np.asarray(array)
     scan = Scan.checked(array, spacing, mask, orientation)
+    check_memory(array.shape, settings.method)
     seeds = checked_points(points, array.shape)
     method = import_module(f"{__package__}.methods.{settings.method.replace('-', '_')}")
     return Analysis(settings, method.analyse(scan, settings, progress or silent), scan, array.shape, seeds)
