@@ -1,0 +1,111 @@
+"""scikit-image's skeleton, with what its thinning loses put back.
+
+The thinning eats a stretch that is two voxels wide from its free end, so a limb or a whole piece can
+vanish: any tube whose axis runs between voxels is at risk. Here every voxel is traced to the skeleton,
+and a limb that lies far from it gets the path that runs along the limb's middle.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import VesselStatError
+from ..progress import Progress, silent
+from .voxels import Voxels, checked_mask, groups
+
+FAR = 1.5  # times the local depth, plus a voxel: a round vessel's own wall is never this far from its axis
+FLATTEST = 4  # a limb's section is at most this many times a round one's; more is a sheet, with no axis
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A mask's skeleton. Each array has one value per voxel of `voxels`."""
+
+    voxels: Voxels
+    owner: np.ndarray  # the skeleton voxel that is nearest through the mask; a skeleton voxel owns itself
+    depth: np.ndarray  # mm to the nearest background voxel
+
+    @property
+    def members(self) -> np.ndarray:
+        """The numbers of the voxels on the skeleton."""
+        return np.flatnonzero(self.owner == np.arange(len(self.owner)))
+
+
+def skeleton(mask: ArrayLike, spacing: Sequence[float] | None = None) -> np.ndarray:
+    """The one-voxel-wide skeleton of a 2D or 3D mask, with its shape. Every connected piece has one."""
+    mask = checked_mask(mask)
+    lines = np.zeros(mask.shape, bool)
+    if mask.any():
+        found = trace(Voxels(mask, (1,) * mask.ndim if spacing is None else spacing))
+        lines.ravel()[found.voxels.flat[found.members]] = True
+    return lines
+
+
+def trace(voxels: Voxels, progress: Progress = silent) -> Skeleton:
+    """Thin a mask, and restore the pieces and limbs that were lost."""
+    try:
+        from skimage.morphology import skeletonize
+    except ImportError as error:
+        raise VesselStatError("centerlines need scikit-image: pip install scikit-image") from error
+
+    progress(0.0, "Finding centerlines")
+    added = np.flatnonzero(voxels.inside(skeletonize(voxels.cropped())))
+    progress(0.6, "Finding centerlines")
+    depth = _depth(voxels)
+    toll = 1 / depth  # paths keep to the middle, and a wide vessel keeps its wall from a thin neighbour
+    cost = np.append(np.full(voxels.count, np.inf, np.float32), np.float32(-np.inf))
+    parent = np.arange(voxels.count)
+    while True:
+        progress(0.8, "Finding centerlines")
+        cost[added], parent[added] = 0, added
+        voxels.flood(added, cost, parent, toll)
+        if len(lost := np.flatnonzero(cost == np.inf)):
+            added = lost[_greatest(depth[lost], groups(len(lost), *voxels.links(lost)))]
+            continue
+        owner = _roots(parent)
+        if not len(added := _paths(_lost_tips(voxels, owner, depth), parent)):
+            return Skeleton(voxels, owner, depth)
+
+
+def _depth(voxels: Voxels) -> np.ndarray:
+    depth = np.append(voxels.wall_distance(), np.float32(-np.inf))
+    wall, unused = np.flatnonzero(np.isfinite(depth)), np.empty(voxels.count, np.int32)
+    voxels.flood(wall, depth, unused, np.ones(voxels.count, np.float32))
+    return depth[:-1]
+
+
+def _lost_tips(voxels: Voxels, owner: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The tip of each limb that lies far from the skeleton, is longer than it is wide, and is not a sheet."""
+    offsets = (voxels.indices - voxels.indices[owner]) * voxels.spacing.astype(np.float32)
+    beyond = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) - FAR * depth[owner] - voxels.spacing.max()
+    far = np.flatnonzero(beyond > 0)
+    if not len(far):
+        return far
+    limb = groups(len(far), *voxels.links(far))
+    length = beyond[far[_greatest(beyond[far], limb)]]
+    radius = depth[far[_greatest(depth[far], limb)]]
+    section = np.bincount(limb) * voxels.spacing.prod() / length
+    round_section = np.pi * radius**2 if len(voxels.shape) == 3 else 2 * radius
+    tips = far[_greatest(beyond[far] + FAR * depth[far], limb)]  # the middle of the end, not its rim
+    return tips[(length > radius) & (section < FLATTEST * round_section)]
+
+
+def _greatest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Where each group has its greatest value."""
+    return np.lexsort((values, group))[np.bincount(group).cumsum() - 1]
+
+
+def _roots(parent: np.ndarray) -> np.ndarray:
+    while not np.array_equal(above := parent[parent], parent):
+        parent = above
+    return parent
+
+
+def _paths(tips: np.ndarray, parent: np.ndarray) -> np.ndarray:
+    """The voxels from `tips` back to the skeleton."""
+    steps = [tips]
+    while len(tips := tips[parent[tips] != tips]):
+        steps.append(tips := parent[tips])
+    return np.unique(np.concatenate(steps))

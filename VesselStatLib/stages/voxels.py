@@ -1,0 +1,130 @@
+"""A mask as a list of voxels with their neighbours. Vessels fill about 1 % of a scan, so this is quick."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ..errors import VesselStatError
+from ..limits import check_size
+
+BATCH = 4096  # voxels handled at once: their neighbours then fit in the cache
+
+
+def checked_mask(mask: ArrayLike, name: str = "mask") -> np.ndarray:
+    """`mask` as a boolean array, true where it is a number other than zero."""
+    array = np.asarray(mask)
+    if array.ndim not in (2, 3) or array.size == 0 or array.dtype.kind not in "buif":
+        raise VesselStatError(
+            f"the {name} must be a 2D or 3D array of numbers, not {array.dtype} of shape {array.shape}"
+        )
+    check_size(array.shape)
+    return array if array.dtype.kind == "b" else (array > 0) | (array < 0)
+
+
+def image_axes(shape: Sequence[int]) -> list[int]:
+    """The axes that a mask extends along: one slice of a volume is a 2D image."""
+    axes = list(range(len(shape)))
+    if len(shape) == 3 and 1 in shape:
+        del axes[list(shape).index(1)]
+    return axes
+
+
+class Voxels:
+    """The voxels of a mask that is not empty, numbered in the array's order, along `image_axes` only.
+
+    Number `count` stands for the background, so that an array of one value per voxel, with one more
+    appended, can be indexed by any neighbour.
+    """
+
+    def __init__(self, mask: np.ndarray, spacing: Sequence[float]) -> None:
+        axes = image_axes(mask.shape)
+        self.shape = tuple(mask.shape[axis] for axis in axes)
+        self.spacing = np.array([spacing[axis] for axis in axes], float)
+        self.flat = np.flatnonzero(mask)
+        self.count = len(self.flat)
+        self.indices = np.array(np.unravel_index(self.flat, self.shape), np.int32).T
+        self._corner = self.indices.min(axis=0) - 1
+        self._box = self.indices.max(axis=0) + 2 - self._corner
+        self._strides = np.array([self._box[axis + 1 :].prod(dtype=np.intp) for axis in range(len(axes))])
+        self._places = (self.indices - self._corner) @ self._strides
+        self._from_end = np.zeros(
+            self._box.prod(dtype=np.intp), np.int32
+        )  # zeros take no memory until touched
+        self._from_end[self._places] = np.arange(self.count, 0, -1)
+        moves = np.indices((3,) * len(axes)).reshape(len(axes), -1).T - 1
+        self.moves = moves[moves.any(axis=1)]  # the second half leads to later voxels
+        self.steps = np.linalg.norm(self.moves * self.spacing, axis=1).astype(np.float32)
+
+    def positions(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The centres of voxels, in mm."""
+        return self.indices[which] * self.spacing
+
+    def around(self, which: np.ndarray, moves: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The numbers of each voxel's neighbours, one column for each of `self.moves[moves]`."""
+        return self.count - self._from_end.take(self._places[which, None] + self.moves[moves] @ self._strides)
+
+    def at(self, positions: np.ndarray) -> np.ndarray:
+        """The numbers of the voxels that hold `positions` (mm, along the last axis)."""
+        indices = np.clip(np.rint(positions / self.spacing).astype(np.intp) - self._corner, 0, self._box - 1)
+        return self.count - self._from_end.take(indices @ self._strides)
+
+    def cropped(self) -> np.ndarray:
+        """The mask, cut down to one voxel beyond its bounds. `inside` reads such an array."""
+        box = np.zeros(self._box, bool)
+        box.ravel()[self._places] = True
+        return box
+
+    def inside(self, box: np.ndarray) -> np.ndarray:
+        """Each voxel's value in an array that is laid out as `cropped` is."""
+        return box[tuple((self.indices - self._corner).T)]
+
+    def wall_distance(self) -> np.ndarray:
+        """For each voxel that shares a face with the background, the step to it in mm; else infinity."""
+        distance, everything = np.full(self.count, np.inf, np.float32), np.arange(self.count)
+        for move in sorted(np.flatnonzero(np.abs(self.moves).sum(axis=1) == 1), key=lambda m: -self.steps[m]):
+            distance[self.around(everything, np.array([move]))[:, 0] == self.count] = self.steps[move]
+        return distance
+
+    def links(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair of neighbours among the voxels `which`, once, as places in `which`."""
+        place = np.full(self.count + 1, -1, np.int32)
+        place[which] = np.arange(len(which))
+        firsts, seconds = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        for batch in _batches(which):
+            near = place[self.around(batch, slice(len(self.moves) // 2, None))]
+            firsts.append(place[batch[np.nonzero(near >= 0)[0]]])
+            seconds.append(near[near >= 0])
+        return np.concatenate(firsts), np.concatenate(seconds)
+
+    def flood(self, front: np.ndarray, cost: np.ndarray, parent: np.ndarray, toll: np.ndarray) -> None:
+        """Spread from the voxels `front` by the cheapest paths, updating `cost` and `parent` in place.
+
+        A step costs its length times the `toll` of the voxel that it leaves. `cost` ends with -inf.
+        """
+        changed = np.zeros(self.count, bool)
+        while len(front):
+            for batch in _batches(front):
+                changed[batch] = False
+                near = self.around(batch)
+                offers = toll[batch, None] * self.steps
+                offers += cost[batch, None]
+                better = np.flatnonzero(offers < cost.take(near))
+                to, offer = near.take(better), offers.take(better)
+                np.minimum.at(cost, to, offer)
+                won = np.flatnonzero(offer == cost.take(to))
+                to = to.take(won)
+                parent[to], changed[to] = batch.take(better.take(won) // len(self.steps)), True
+            front = np.flatnonzero(changed)
+
+
+def groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The connected group of each of `count` things, numbered from 0, given the pairs that are linked."""
+    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _batches(which: np.ndarray) -> Iterator[np.ndarray]:
+    return (which[first : first + BATCH] for first in range(0, len(which), BATCH))
