@@ -1,0 +1,140 @@
+"""The Otsu ensemble of Chang 2019 (doi 10.1049/htl.2018.5031) on one 2D image."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import VesselStatError
+from ..progress import Progress, silent
+from ..scan import Scan
+from ..settings import Settings
+from .otsu import grey_levels, otsu
+from .windows import count_above, coverage, histograms, random_windows
+
+MINORITY = 0.35  # vessels fill less of a window than this; Otsu cuts noise or a ramp near 0.5
+OWN_CLEARANCE = 4.0  # class means apart, in SDs of the window's background; noise gives 2.6 and a ramp 3.5
+TYPICAL_CLEARANCE = 3.0  # the same in the median window's SDs: an unusually smooth corner holds no vessel
+FEWEST_PIXELS = 100  # in a smaller window, noise passes those tests by chance
+# The cut on the share of votes at sensitivity 0, 0.5 and 1. It is low because only the few windows that
+# miss every bright vessel can see a faint one.
+SHARE_CUTS = (0.6, 0.01, 0.001)
+PTILE_RANGE = 4.0  # sensitivity 0 and 1 divide and multiply the odds of being vessel by this
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The votes of the windows, and the mask that follows from them. Arrays have the image's shape."""
+
+    votes: np.ndarray  # how many windows called each pixel vessel
+    coverage: np.ndarray  # how many windows held it; 0 outside the region
+    windows: np.ndarray  # a row (top, bottom, left, right) each, as slice bounds
+    region: np.ndarray
+    ptile: float | None
+    sensitivity: float
+
+    @cached_property
+    def score(self) -> np.ndarray:
+        """What is cut: the count of votes given a p-tile, otherwise their share."""
+        return self.votes / np.maximum(self.coverage, 1) if self.ptile is None else self.votes
+
+    @cached_property
+    def threshold(self) -> float:
+        """The score above which a pixel is vessel."""
+        if self.ptile is None:
+            return float(np.exp(np.interp(self.sensitivity, (0, 0.5, 1), np.log(SHARE_CUTS))))
+        ptile = self.ptile / (self.ptile + (1 - self.ptile) * PTILE_RANGE ** (2 * self.sensitivity - 1))
+        at_most = np.bincount(self.votes[self.region]).cumsum()
+        return float(np.searchsorted(at_most, ptile * at_most[-1]))
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return self.score > self.threshold
+
+
+def otsu_ensemble(
+    image: ArrayLike,
+    *,
+    ptile: float | None = None,
+    windows: int = Settings.windows,
+    seed: int = Settings.seed,
+    sensitivity: float = Settings.sensitivity,
+    dark: bool = False,
+    mask: ArrayLike | None = None,
+    progress: Progress | None = None,
+) -> Ensemble:
+    """Segment a 2D angiogram by the votes of Otsu thresholds in random windows.
+
+    Args:
+        image: A 2D grey image, such as a MIP. It is not changed.
+        ptile: The share of pixels that are background. Given, this is the paper's method: every window
+            votes, and the cut is that percentile of the votes. Otherwise windows that hold no vessel
+            abstain, and the cut is on the share of votes.
+        windows: How many windows are drawn.
+        seed: The same seed draws the same windows.
+        sensitivity: From 0 to 1. 0.5 is the method's own cut, and higher finds more.
+        dark: Vessels are darker than their surroundings.
+        mask: Where to look; non-zero inside, with the image's shape.
+        progress: Called with the fraction done and the stage. Raise `Cancelled` from it to stop.
+
+    Example:
+        >>> otsu_ensemble(volume.max(axis=0), ptile=0.97).mask  # doctest: +SKIP
+    """
+    if np.ndim(image) != 2:
+        raise VesselStatError(
+            f"the image must be 2D, not of shape {np.shape(image)}: use segment for a volume"
+        )
+    settings = Settings(ptile=ptile, windows=windows, seed=seed, sensitivity=sensitivity, dark=dark)
+    scan = Scan.checked(image, (1, 1), mask)
+    values = scan.values[0].astype(float) * (-1 if settings.dark else 1)
+    region = np.ones(values.shape, bool) if scan.region is None else scan.region[0]
+    return vote(values, region, settings, progress or silent)
+
+
+def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Progress) -> Ensemble:
+    """The ensemble on a checked image with bright vessels. Windows are drawn in the box round `region`."""
+    if not region.any():
+        raise VesselStatError("the mask holds no finite value")
+    rows, columns = np.flatnonzero(region.any(axis=1)), np.flatnonzero(region.any(axis=0))
+    box = int(np.ptp(rows)) + 1, int(np.ptp(columns)) + 1
+    windows = random_windows(box, settings.windows, settings.seed)
+    windows += np.repeat([rows[0], columns[0]], 2)
+
+    inside, values = grey_levels(image[region])
+    # A flat floor under something too large to be vessels is padding, as round a skull-stripped brain.
+    padded = settings.ptile is None and np.count_nonzero(inside) > MINORITY * inside.size
+    # Level 0 is kept for the pixels that take no part.
+    levels = np.zeros(image.shape, np.min_scalar_type(len(values)))
+    levels[region], values = (inside, values[1:]) if padded else (inside + 1, values)
+
+    splits, classes, done = [], [], 0
+    for counts in histograms(levels, len(values) + 1, windows):
+        progress(done / len(windows), "Voting")
+        done += len(counts)
+        splits.append(otsu(counts[:, 1:], values))
+        if settings.ptile is None:
+            classes.append(_class_moments(counts[:, 1:], values - values[0], splits[-1]))
+    voters = _hold_vessels(np.concatenate(classes, axis=-1)) if classes else slice(None)
+    votes = count_above(levels, windows[voters], np.concatenate(splits)[voters] + 1)
+    held = coverage(image.shape, windows) * region
+    return Ensemble(votes, held, windows, region, settings.ptile, settings.sensitivity)
+
+
+def _class_moments(counts: np.ndarray, values: np.ndarray, splits: np.ndarray) -> np.ndarray:
+    """The count, sum and sum of squares of each window's two classes, as `[class, moment, window]`."""
+    powers = np.array([np.ones_like(values), values, values * values])
+    lower = powers @ (counts * (np.arange(len(values)) <= splits[:, None])).T.astype(float)
+    return np.array([lower, powers @ counts.T.astype(float) - lower])
+
+
+def _hold_vessels(moments: np.ndarray) -> np.ndarray:
+    """Which windows have an upper class that is a minority, and well clear of the background's spread."""
+    below, above = moments[:, 0]
+    (background, squares), (vessel, _) = moments[:, 1:] / np.maximum(moments[:, :1], 1)
+    spread = np.sqrt(np.maximum(squares - background**2, 0))
+    split = (above > 0) & (below + above >= FEWEST_PIXELS)
+    if not split.any():
+        return split
+    clearance = np.maximum(OWN_CLEARANCE * spread, TYPICAL_CLEARANCE * np.median(spread[split]))
+    return split & (above < MINORITY * (below + above)) & (vessel - background > clearance)
