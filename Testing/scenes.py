@@ -292,7 +292,7 @@ def x_ray(frame):
     """A dark 2D tree that runs up to a black "square" or "round" frame, or "none"."""
     shape = (192, 192)
     tubes = fork((200, 92), (120, 98), [(64, 60), (70, 136)], 4, 2.6)
-    tubes += fork((70, 136), (56, 130), [(34, 108), (44, 146)], 1.6, 1) + [Tube([(64, 60), (84, 34)], 1.3)]
+    tubes += [*fork((70, 136), (56, 130), [(34, 108), (44, 146)], 1.6, 1), Tube([(64, 60), (84, 34)], 1.3)]
     lit = {
         "none": np.ones(shape),
         "square": np.pad(np.ones((160, 160)), 16),
