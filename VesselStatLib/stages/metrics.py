@@ -50,7 +50,7 @@ def evaluate(
         same = float(not any(sizes))
         return Scores(same, same, same, same, same, same, 0.0 if same else np.inf, sum(sizes) / scored)
     shared = int(np.count_nonzero(wanted[found]))
-    voxels = Voxels(found, steps), Voxels(wanted, steps)
+    voxels = Voxels.of(found, steps), Voxels.of(wanted, steps)
     on_reference, on_result = _centerline_share(voxels[0], wanted), _centerline_share(voxels[1], found)
     return Scores(
         dice=2 * shared / sum(sizes),
@@ -77,7 +77,9 @@ def cl_dice(a: ArrayLike, b: ArrayLike, spacing: Sequence[float] | None = None) 
     steps = (1.0,) * a.ndim if spacing is None else checked_spacing(spacing, a.ndim)
     if not (a.any() and b.any()):
         return float(a.any() == b.any())
-    return _harmonic_mean(_centerline_share(Voxels(a, steps), b), _centerline_share(Voxels(b, steps), a))
+    return _harmonic_mean(
+        _centerline_share(Voxels.of(a, steps), b), _centerline_share(Voxels.of(b, steps), a)
+    )
 
 
 def _checked_pair(

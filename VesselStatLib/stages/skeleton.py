@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import VesselStatError
 from ..progress import Progress, silent
-from .voxels import Voxels, checked_mask, groups
+from .voxels import Voxels, checked_mask, greatest, groups
 
 FAR = 1.5  # times the local depth, plus a voxel: a round vessel's own wall is never this far from its axis
 FLATTEST = 4  # a limb's section is at most this many times a round one's; more is a sheet, with no axis
@@ -38,7 +38,7 @@ def skeleton(mask: ArrayLike, spacing: Sequence[float] | None = None) -> np.ndar
     mask = checked_mask(mask)
     lines = np.zeros(mask.shape, bool)
     if mask.any():
-        found = trace(Voxels(mask, (1,) * mask.ndim if spacing is None else spacing))
+        found = trace(Voxels.of(mask, (1,) * mask.ndim if spacing is None else spacing))
         lines.ravel()[found.voxels.flat[found.members]] = True
     return lines
 
@@ -62,11 +62,20 @@ def trace(voxels: Voxels, progress: Progress = silent) -> Skeleton:
         cost[added], parent[added] = 0, added
         voxels.flood(added, cost, parent, toll)
         if len(lost := np.flatnonzero(cost == np.inf)):
-            added = lost[_greatest(depth[lost], groups(len(lost), *voxels.links(lost)))]
+            added = lost[greatest(depth[lost], groups(len(lost), *voxels.links(lost)))]
             continue
         owner = _roots(parent)
         if not len(added := _paths(_lost_tips(voxels, owner, depth), parent)):
             return Skeleton(voxels, owner, depth)
+
+
+def owners(skeleton: Skeleton, kept: np.ndarray) -> np.ndarray:
+    """`skeleton.owner`, had only the voxels `kept` been on the skeleton. Each piece must keep one."""
+    cost = np.append(np.full(skeleton.voxels.count, np.inf, np.float32), np.float32(-np.inf))
+    parent = np.arange(skeleton.voxels.count)
+    cost[kept] = 0
+    skeleton.voxels.flood(kept, cost, parent, 1 / skeleton.depth)
+    return _roots(parent)
 
 
 def _depth(voxels: Voxels) -> np.ndarray:
@@ -84,17 +93,12 @@ def _lost_tips(voxels: Voxels, owner: np.ndarray, depth: np.ndarray) -> np.ndarr
     if not len(far):
         return far
     limb = groups(len(far), *voxels.links(far))
-    length = beyond[far[_greatest(beyond[far], limb)]]
-    radius = depth[far[_greatest(depth[far], limb)]]
+    length = beyond[far[greatest(beyond[far], limb)]]
+    radius = depth[far[greatest(depth[far], limb)]]
     section = np.bincount(limb) * voxels.spacing.prod() / length
     round_section = np.pi * radius**2 if len(voxels.shape) == 3 else 2 * radius
-    tips = far[_greatest(beyond[far] + FAR * depth[far], limb)]  # the middle of the end, not its rim
+    tips = far[greatest(beyond[far] + FAR * depth[far], limb)]  # the middle of the end, not its rim
     return tips[(length > radius) & (section < FLATTEST * round_section)]
-
-
-def _greatest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Where each group has its greatest value."""
-    return np.lexsort((values, group))[np.bincount(group).cumsum() - 1]
 
 
 def _roots(parent: np.ndarray) -> np.ndarray:

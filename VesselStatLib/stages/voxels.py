@@ -39,24 +39,46 @@ class Voxels:
     appended, can be indexed by any neighbour.
     """
 
-    def __init__(self, mask: np.ndarray, spacing: Sequence[float]) -> None:
-        axes = image_axes(mask.shape)
-        self.shape = tuple(mask.shape[axis] for axis in axes)
-        self.spacing = np.array([spacing[axis] for axis in axes], float)
-        self.flat = np.flatnonzero(mask)
+    def __init__(self, flat: np.ndarray, shape: tuple[int, ...], spacing: np.ndarray) -> None:
+        self.flat, self.shape, self.spacing = flat, shape, spacing
         self.count = len(self.flat)
         self.indices = np.array(np.unravel_index(self.flat, self.shape), np.int32).T
         self._corner = self.indices.min(axis=0) - 1
         self._box = self.indices.max(axis=0) + 2 - self._corner
-        self._strides = np.array([self._box[axis + 1 :].prod(dtype=np.intp) for axis in range(len(axes))])
+        self._strides = np.array([self._box[axis + 1 :].prod(dtype=np.intp) for axis in range(len(shape))])
         self._places = (self.indices - self._corner) @ self._strides
         self._from_end = np.zeros(
             self._box.prod(dtype=np.intp), np.int32
         )  # zeros take no memory until touched
         self._from_end[self._places] = np.arange(self.count, 0, -1)
-        moves = np.indices((3,) * len(axes)).reshape(len(axes), -1).T - 1
+        moves = np.indices((3,) * len(shape)).reshape(len(shape), -1).T - 1
         self.moves = moves[moves.any(axis=1)]  # the second half leads to later voxels
         self.steps = np.linalg.norm(self.moves * self.spacing, axis=1).astype(np.float32)
+
+    @classmethod
+    def of(cls, mask: np.ndarray, spacing: Sequence[float]) -> "Voxels":
+        """The voxels of a boolean array."""
+        axes = image_axes(mask.shape)
+        return cls(np.flatnonzero(mask), tuple(mask.shape[a] for a in axes), np.array(spacing, float)[axes])
+
+    def filled(self, largest: float) -> "Voxels":
+        """These voxels, and those of each enclosed hole that has at most `largest`."""
+        # The background is a series of gaps between runs of voxels. The first and last are outside.
+        places = np.r_[-1, self._places, len(self._from_end)]
+        after = np.flatnonzero(np.diff(places) > 1)
+        starts, stops = places[after] + 1, places[after + 1]
+        in_row = starts // self._box[-1] == stops // self._box[-1]
+        gaps, links = np.flatnonzero(in_row), []
+        for stride in (*self._strides[:-1], *-self._strides[:-1]):
+            first = np.searchsorted(stops, starts[gaps] + stride, "right")
+            counts = np.searchsorted(starts, stops[gaps] + stride) - first
+            links.append((np.repeat(gaps, counts), _ranges(first, counts)))
+        space = groups(len(starts), *np.concatenate(links, axis=1))
+        enclosed = (np.bincount(space, ~in_row) == 0) & (np.bincount(space, stops - starts) <= largest)
+        if not len(holes := np.flatnonzero(enclosed[space])):
+            return self
+        added = _ranges(self.flat[after[holes] - 1] + 1, (stops - starts)[holes])
+        return Voxels(np.sort(np.r_[self.flat, added], kind="stable"), self.shape, self.spacing)
 
     def positions(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The centres of voxels, in mm."""
@@ -124,6 +146,15 @@ def groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The connected group of each of `count` things, numbered from 0, given the pairs that are linked."""
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def greatest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Where each group, numbered from 0, has its greatest value."""
+    return np.lexsort((values, group))[np.bincount(group).cumsum() - 1]
+
+
+def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
 
 
 def _batches(which: np.ndarray) -> Iterator[np.ndarray]:
