@@ -1,0 +1,100 @@
+"""A scan's intensity projections, turned as a radiologist expects them, with the result on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from ..appearance import VESSEL_COLOUR
+from ..orientation import DEFAULT_ORIENTATION, plane_across
+
+WINDOW = (1, 99.8)  # percentiles shown as black and white: a few metal voxels must not dim the rest
+OPACITY = 0.7  # of the result: the scan still shows through it
+_DOWN_AND_RIGHT = {"axial": "PL", "coronal": "IL", "sagittal": "IP"}
+_OPPOSITE = dict(zip("LRPASI", "RLAPIS", strict=True))
+
+
+@dataclass(frozen=True)
+class View:
+    """One projection, with its first row at the top."""
+
+    title: str
+    grey: np.ndarray  # uint8
+    vessels: np.ndarray  # bool
+    size: tuple[float, float]  # width and height, mm
+    sides: str  # the patient's sides at the left, right, top and bottom; empty if they are not known
+
+    def picture(self, scale: float, *, overlay: bool = True) -> Image.Image:
+        """The view at `scale` pixels a mm."""
+        picture = Image.fromarray(self.grey)
+        if overlay:
+            colour = Image.new("RGB", picture.size, tuple(round(255 * part) for part in VESSEL_COLOUR))
+            opacity = Image.fromarray(self.vessels * np.uint8(255 * OPACITY))
+            picture = Image.composite(colour, picture.convert("RGB"), opacity)
+        width, height = (max(round(length * scale), 1) for length in self.size)
+        return picture.resize((width, height), Image.Resampling.BILINEAR)
+
+
+def views_of(
+    array: np.ndarray,
+    spacing: Sequence[float],
+    vessels: np.ndarray,
+    *,
+    dark: bool = False,
+    orientation: str | None = None,
+    region: np.ndarray | None = None,
+) -> list[View]:
+    """The axial, coronal and sagittal projections of a volume, or the one view of a 2D image.
+
+    They are of the minimum if vessels are `dark`, and only of `region` if there is one.
+    """
+    if array.ndim == 2:
+        array, vessels, spacing = array[None], vessels[None], (1, *spacing)
+        region = None if region is None else region[None]
+    letters, flat = orientation or DEFAULT_ORIENTATION, 1 in array.shape
+    axes = {plane_across(letter): axis for axis, letter in enumerate(letters)}
+    views = []
+    for plane, wanted in _DOWN_AND_RIGHT.items():
+        axis = axes[plane]
+        if flat and array.shape[axis] > 1:
+            continue
+        layers = np.stack([_grey(array, axis, dark, region), vessels.any(axis)])
+        shown = [other for other in range(3) if other != axis]
+        if letters[shown[0]] not in (wanted[0], _OPPOSITE[wanted[0]]):
+            layers, shown = layers.swapaxes(1, 2), shown[::-1]
+        layers = np.flip(layers, tuple(1 + n for n in range(2) if letters[shown[n]] != wanted[n]))
+        height, width = (array.shape[other] * spacing[other] for other in shown)
+        down, right = wanted[0], wanted[1]
+        sides = _OPPOSITE[right] + right + _OPPOSITE[down] + down if orientation and not flat else ""
+        title = "Image" if flat else f"{plane.capitalize()} {'MinIP' if dark else 'MIP'}"
+        views.append(View(title, layers[0].copy(), layers[1] > 0, (width, height), sides))
+    return views
+
+
+def strip(views: Sequence[View], pixels: int) -> Image.Image:
+    """The views side by side at one scale, the longest side `pixels` long."""
+    scale = pixels / max(max(view.size) for view in views)
+    pictures = [view.picture(scale) for view in views]
+    height = max(picture.height for picture in pictures)
+    joined, left = Image.new("RGB", (sum(picture.width for picture in pictures), height)), 0
+    for picture in pictures:
+        joined.paste(picture, (left, (height - picture.height) // 2))
+        left += picture.width
+    return joined
+
+
+def _grey(array: np.ndarray, axis: int, dark: bool, region: np.ndarray | None) -> np.ndarray:
+    extreme, opposite = (np.fmin, np.fmax) if dark else (np.fmax, np.fmin)
+    if region is None:
+        values = extreme.reduce(array, axis).astype(float)
+    else:
+        values = extreme.reduce(array, axis, where=region, initial=opposite.reduce(array, None)).astype(float)
+        values[~region.any(axis)] = np.nan
+    known = values[np.isfinite(values)]
+    if known.size == 0 or known.min() == known.max():
+        return np.zeros(values.shape, np.uint8)
+    low, high = np.percentile(known[known > known.min()], WINDOW)  # the lowest value is often padding
+    if high - low < 0.01 * (high - known.min()) or high == low:  # there was little else: a clean phantom
+        low = known.min()
+    return (255 * np.nan_to_num((values - low) / (high - low)).clip(0, 1)).astype(np.uint8)

@@ -1,0 +1,1 @@
+"""Scans, masks and points on disk."""
