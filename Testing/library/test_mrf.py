@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from VesselStatLib.stages.mrf import icm, near_boundary
+from VesselStatLib.stages.mrf import estimate_strength, icm, near_boundary
 
 shapes = st.sampled_from([(6, 7, 8), (1, 9, 10), (9, 1, 6), (2, 8, 5)])
 quick = settings(derandomize=True, max_examples=20, deadline=None)
@@ -61,3 +61,13 @@ def test_near_boundary_is_the_morphological_gradient(shape, seed, reach):
     mask = np.random.default_rng(seed).random(shape) < (0.02, 0.98)[seed % 2]
     gradient = ndimage.morphological_gradient(mask.astype(np.uint8), 2 * reach + 1, mode="nearest")
     assert np.array_equal(near_boundary(mask, reach), np.flatnonzero(gradient))
+
+
+def test_the_strength_of_a_sampled_field_is_recovered():
+    rng, strength = np.random.default_rng(0), 0.25
+    mask = rng.random((1, 200, 200)) < 0.5
+    for _ in range(30):  # Gibbs sampling, a parity class at a time
+        for y, x in np.ndindex(2, 2):
+            drawn = rng.logistic(size=mask.shape) < strength * support(mask)
+            mask[:, y::2, x::2] = drawn[:, y::2, x::2]
+    assert estimate_strength(mask) == pytest.approx(strength, abs=0.02)

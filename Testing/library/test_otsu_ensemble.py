@@ -5,14 +5,11 @@ from hypothesis import strategies as st
 from skimage.filters import threshold_otsu
 
 import VesselStatLib as vs
+from VesselStatLib.stages.metrics import dice
 from VesselStatLib.stages.otsu import otsu
 from VesselStatLib.stages.windows import random_windows
 
 quick = settings(derandomize=True, max_examples=12, deadline=None)
-
-
-def dice(a, b):
-    return 2 * (a & b).sum() / (a.sum() + b.sum())
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,10 @@ class Histogram:
     def centres(self) -> np.ndarray:
         return (self.edges[:-1] + self.edges[1:]) / 2
 
+    def merged(self, kept: np.ndarray) -> "Histogram":
+        """The same values in wider bins. `kept` numbers the edges that stay, rising."""
+        return Histogram(self.edges[kept], np.diff(np.r_[0, self.counts.cumsum()][kept]))
+
 
 @dataclass(frozen=True)
 class Term:

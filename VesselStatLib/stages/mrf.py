@@ -6,6 +6,8 @@ import numpy as np
 
 from ..progress import Progress, silent
 
+MAX_STRENGTH = 2.0  # a perfectly smooth mask would ask for infinity; by here the neighbours decide alone
+
 
 def icm(
     mask: np.ndarray,
@@ -51,6 +53,18 @@ def icm(
     smoothed = np.array(mask, order="C")
     smoothed.ravel()[candidates] = labels
     return smoothed
+
+
+def estimate_strength(mask: np.ndarray) -> float:
+    """The strength under which `mask` is likeliest, by maximum pseudo-likelihood."""
+    edge, support = near_boundary(mask), _support(mask)
+    neighbours = 3**support.ndim - 1
+    agreement = support.ravel()[_padded_indices(edge, mask.shape)] * np.where(mask.flat[edge], 1, -1)
+    counts = np.bincount(agreement + neighbours, minlength=2 * neighbours + 1)
+    counts[-1] += mask.size - len(edge)
+    strengths = np.linspace(0, MAX_STRENGTH, 2001)
+    surprise = np.logaddexp(0, -np.outer(strengths, np.arange(-neighbours, neighbours + 1)))
+    return float(strengths[(surprise * counts).sum(axis=1).argmin()])
 
 
 def near_boundary(mask: np.ndarray, reach: int = 1) -> np.ndarray:
