@@ -84,6 +84,12 @@ def test_other_tube_shapes(shape, noise):
     assert dice(segment(with_noise(truth, noise, np.random.default_rng(noise))).mask, truth) > 0.94
 
 
+@pytest.mark.parametrize("shape", ["thin and oblique", "tapering", "forked"])
+def test_a_background_with_no_noise(shape):
+    truth = render((72,) * 3, (1, 1, 1), SHAPES[shape])[1]
+    assert dice(segment(truth).mask, truth) > 0.94
+
+
 @pytest.mark.parametrize("flat", range(3))
 def test_one_slice_with_dark_vessels(flat):
     image, truth = render((110, 128), (1, 1), [Tube([(-5, 20), (120, 90)], 4)])

@@ -83,6 +83,13 @@ def test_flat_padding_does_not_turn_tissue_into_vessel(picture):
     assert dice(vs.otsu_ensemble(np.pad(image, 25)).mask, np.pad(wide | thin, 25)) > 0.98
 
 
+def test_noisy_air_does_not_turn_tissue_into_vessel(picture):
+    image, wide, thin = picture
+    air = np.pad(np.zeros(image.shape, bool), 25, constant_values=True)
+    image = np.where(air, np.random.default_rng(0).normal(15, 4, air.shape), np.pad(image, 25))
+    assert dice(vs.otsu_ensemble(image).mask, np.pad(wide | thin, 25)) > 0.98
+
+
 def test_vessels_on_a_zeroed_background_are_found(picture):
     image, wide, thin = picture
     assert np.array_equal(vs.otsu_ensemble(image * (wide | thin)).mask, wide | thin)

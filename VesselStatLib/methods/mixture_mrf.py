@@ -9,10 +9,11 @@ from ..results import Result
 from ..scan import Scan
 from ..settings import Settings
 from ..stages.calibre import automatic_diameters
+from ..stages.counting import count_voxels, intensity_histogram, value_range
 from ..stages.frangi import vesselness
 from ..stages.mixture import Histogram, Mixture
 from ..stages.mrf import estimate_strength, icm, near_boundary
-from ..stages.response_model import INTENSITY_BINS, LEVELS, count_voxels, fit_response, starting_centroids
+from ..stages.response_model import LEVELS, fit_response, is_separated, starting_centroids
 
 SIGMA_PER_DIAMETER = 0.2  # a tube responds most at 0.35, but there the response spills past its wall
 SENSITIVITY_RANGE = 10.0  # sensitivity 1 and 0 count each response as this many times stronger and weaker
@@ -80,19 +81,16 @@ def analyse(scan: Scan, settings: Settings, progress: Progress) -> FilteredScan:
     filtered.flags.writeable = False
     progress(0.9, "Fitting the mixture")
     notes = ("Looked for vessels {:.3g} to {:.3g} mm wide.".format(*diameters),)
-    low, high = _limits(scan.values, scan.region)
-    strongest = _limits(filtered, scan.region)[1]
+    low, high = value_range(scan.values, scan.region)
+    strongest = value_range(filtered, scan.region)[1]
     if low == high or strongest == 0:
         return FilteredScan(filtered, scan.region, ("Nothing in the scan is shaped like a vessel.",), notes)
 
     # The response is rescaled to the original's range, so that the original's peaks can start K-means.
-    original = count_voxels(scan.values, scan.region, INTENSITY_BINS, low, high)
-    original = np.r_[original[0] + original[1], original[2:]][:: -1 if settings.dark else 1]
-    centroids = starting_centroids(Histogram(np.linspace(0, high - low, INTENSITY_BINS + 1), original))
-    # Eq. 1 sets most voxels to exactly 0. They are background, and an exponential would collapse onto them.
-    responding = count_voxels(filtered, scan.region, LEVELS, 0, strongest)[1:]
-    fine = Histogram(np.linspace(0, high - low, LEVELS + 1), responding)
-    mixture = fit_response(fine, centroids)
+    centroids = starting_centroids(intensity_histogram(scan.values, scan.region, low, high, settings.dark))
+    counts = count_voxels(filtered, scan.region, LEVELS, 0, strongest)
+    fine = Histogram(np.linspace(0, high - low, LEVELS + 1), counts[1:])
+    mixture = fit_response(fine, counts[0], centroids)
     if mixture is None:
         failure = "The fit failed: the filter's response takes too few values to form three classes."
         return FilteredScan(filtered, scan.region, (failure,), notes)
@@ -116,12 +114,6 @@ def _doubts(mixture: Mixture, threshold: float) -> tuple[str, ...]:
     faults = {
         f"The fit failed to settle in {mixture.iterations} iterations.": not mixture.converged,
         f"The fit is poor: it misplaces {mixture.error:.0%} of the histogram.": mixture.error > POOR_FIT,
-        "The fit found too little background to model, so vessels may be too thin.": mixture.prior_log_odds
-        > 0,
+        "The fit barely tells vessels from background.": not is_separated(mixture),
     }
     return tuple(message for message, found in faults.items() if found)
-
-
-def _limits(values: np.ndarray, region: np.ndarray | None) -> tuple[float, float]:
-    inside = values if region is None else values[region]
-    return float(inside.min()), float(inside.max())

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from ..errors import VesselStatError
 from ..progress import Progress, silent
@@ -17,6 +18,8 @@ MINORITY = 0.35  # vessels fill less of a window than this; Otsu cuts noise or a
 OWN_CLEARANCE = 4.0  # class means apart, in SDs of the window's background; noise gives 2.6 and a ramp 3.5
 TYPICAL_CLEARANCE = 3.0  # the same in the median window's SDs: an unusually smooth corner holds no vessel
 FEWEST_PIXELS = 100  # in a smaller window, noise passes those tests by chance
+WIDEST_VESSEL = 1 / 8  # of the image's shorter side; anything wider is tissue
+_TISSUE_SAMPLES = 128  # along the longer side: enough to find the level of something that wide
 # The cut on the share of votes at sensitivity 0, 0.5 and 1. It is low because only the few windows that
 # miss every bright vessel can see a faint one.
 SHARE_CUTS = (0.6, 0.01, 0.001)
@@ -115,10 +118,22 @@ def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Pr
         splits.append(otsu(counts[:, 1:], values))
         if settings.ptile is None:
             classes.append(_class_moments(counts[:, 1:], values - values[0], splits[-1]))
-    voters = _hold_vessels(np.concatenate(classes, axis=-1)) if classes else slice(None)
-    votes = count_above(levels, windows[voters], np.concatenate(splits)[voters] + 1)
+    thresholds, voters = np.concatenate(splits), np.ones(len(windows), bool)
+    if settings.ptile is None:
+        # A window that cuts below the level of tissue is telling the body from the air round it.
+        voters = thresholds >= np.searchsorted(values, _tissue_level(image, region), side="right") - 1
+        voters &= _hold_vessels(np.concatenate(classes, axis=-1))
+    votes = count_above(levels, windows[voters], thresholds[voters] + 1)
     held = coverage(image.shape, windows) * region
     return Ensemble(votes, held, windows, region, settings.ptile, settings.sensitivity)
+
+
+def _tissue_level(image: np.ndarray, region: np.ndarray) -> float:
+    """The level that more than a minority of the image still reaches once its vessels are taken away."""
+    step = max(max(image.shape) // _TISSUE_SAMPLES, 1)
+    small = np.where(region[::step, ::step], image[::step, ::step], image.min())
+    opened = ndimage.grey_opening(small, max(int(WIDEST_VESSEL * min(small.shape)), 3))
+    return float(np.quantile(opened, 1 - MINORITY))
 
 
 def _class_moments(counts: np.ndarray, values: np.ndarray, splits: np.ndarray) -> np.ndarray:
