@@ -73,9 +73,9 @@ def draw_fit(axes: Axes, fit: Fit) -> None:
     colours = component_colours(len(fit.components))
     for index, (component, colour) in enumerate(zip(fit.components, colours, strict=True)):
         dash = "-" if component is fit.components[-1] else _DASHES[index % len(_DASHES)]
-        axes.plot(fit.centres, component.curve, dash, color=colour, lw=2, label=component.name)
+        axes.plot(fit.centres, component.curve, dash, color=colour, lw=2.5, label=component.name)
     if len(fit.components) > 1:
-        axes.plot(fit.centres, fit.total, color=TOTAL_COLOUR, lw=1, label="Sum")
+        axes.plot(fit.centres, fit.total, color=TOTAL_COLOUR, lw=0.7, label="Sum")
     if np.isfinite(fit.threshold):
         axes.axvline(fit.threshold, color=THRESHOLD_COLOUR, lw=2, label=f"Threshold, {fit.threshold:.3g}")
     else:

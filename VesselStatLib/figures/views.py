@@ -10,6 +10,7 @@ from ..appearance import VESSEL_COLOUR
 from ..orientation import DEFAULT_ORIENTATION, plane_across
 
 WINDOW = (1, 99.8)  # percentiles shown as black and white: a few metal voxels must not dim the rest
+GAMMA = 0.75  # lifts faint vessels out of the black, so that those missed can be seen
 OPACITY = 0.7  # of the result: the scan still shows through it
 _DOWN_AND_RIGHT = {"axial": "PL", "coronal": "IL", "sagittal": "IP"}
 _OPPOSITE = dict(zip("LRPASI", "RLAPIS", strict=True))
@@ -77,10 +78,11 @@ def strip(views: Sequence[View], pixels: int) -> Image.Image:
     scale = pixels / max(max(view.size) for view in views)
     pictures = [view.picture(scale) for view in views]
     height = max(picture.height for picture in pictures)
-    joined, left = Image.new("RGB", (sum(picture.width for picture in pictures), height)), 0
+    gap = pixels // 32
+    joined, left = Image.new("RGB", (sum(picture.width + gap for picture in pictures) - gap, height)), 0
     for picture in pictures:
         joined.paste(picture, (left, (height - picture.height) // 2))
-        left += picture.width
+        left += picture.width + gap
     return joined
 
 
@@ -97,4 +99,5 @@ def _grey(array: np.ndarray, axis: int, dark: bool, region: np.ndarray | None) -
     low, high = np.percentile(known[known > known.min()], WINDOW)  # the lowest value is often padding
     if high - low < 0.01 * (high - known.min()) or high == low:  # there was little else: a clean phantom
         low = known.min()
-    return (255 * np.nan_to_num((values - low) / (high - low)).clip(0, 1)).astype(np.uint8)
+    shares = np.nan_to_num((values - low) / (high - low)).clip(0, 1)
+    return (255 * shares ** (1 if dark else GAMMA)).astype(np.uint8)

@@ -12,6 +12,7 @@ from ..orientation import orientation_of
 
 SQUARE = 1e-3  # the largest cosine between two axes that is only rounding in a header
 SAME_PLACE = 0.01  # voxels: headers store geometry in single precision, or in six digits
+RAS_FLIP = np.array([[-1], [-1], [1]])  # turns columns from LPS to RAS, and back
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,11 @@ class Grid:
     def directions(self) -> np.ndarray:
         """Each array axis's unit vector in LPS, as rows."""
         return self.steps / np.linalg.norm(self.steps, axis=1, keepdims=True)
+
+    @property
+    def ijk_to_ras(self) -> np.ndarray:
+        """The 3 × 4 matrix from `(x, y, z)` indices to RAS, as NIfTI and Slicer keep it."""
+        return np.column_stack([*self.steps[::-1], self.origin]) * RAS_FLIP
 
     @property
     def orientation(self) -> str:

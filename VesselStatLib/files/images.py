@@ -13,23 +13,21 @@ from . import nifti, pictures
 from .channels import grey_of
 from .grid import Grid
 from .native import format_of
-from .source import Source, damaged
+from .source import Source
 from .volumes import open_volume
 
-VOLUME_SUFFIXES = (
-    ".nii",
-    ".nii.gz",
-    ".hdr",
-    ".hdr.gz",
-    ".nrrd",
-    ".nhdr",
-    ".mha",
-    ".mhd",
-    ".mnc",
-    ".gipl",
-    ".mrc",
-)
-SUFFIXES = (*VOLUME_SUFFIXES, ".tif", ".tiff", ".lsm", *pictures.SUFFIXES)
+# Named here because ITK knows some of these only in lower case.
+_IMAGE_IO = {
+    **dict.fromkeys((".nii", ".nii.gz", ".hdr", ".hdr.gz"), nifti.IMAGE_IO),
+    **dict.fromkeys((".nrrd", ".nhdr"), "NrrdImageIO"),
+    **dict.fromkeys((".mha", ".mhd"), "MetaImageIO"),
+    ".gipl": "GiplImageIO",
+    ".lsm": "LSMImageIO",
+    ".mnc": "MINCImageIO",
+    ".mrc": "MRCImageIO",
+}
+_TIFF_SUFFIXES = (".tif", ".tiff")
+SUFFIXES = (*_IMAGE_IO, *_TIFF_SUFFIXES, *pictures.SUFFIXES)  # of files that are images for certain
 
 
 @dataclass(frozen=True)
@@ -119,23 +117,19 @@ def _open_file(path: Path) -> Source:
             raise VesselStatError(f"{path} is an empty file")
     if path.suffix.lower() in pictures.SUFFIXES:
         return pictures.open_picture(path)
-    if path.suffix.lower() in (".tif", ".tiff"):
+    if path.suffix.lower() in _TIFF_SUFFIXES:
         from .tiff import open_tiff
 
         return open_tiff(path)
-    known = path.name.lower().endswith(SUFFIXES)
-    if not known:
+    image_io = next((io for suffix, io in _IMAGE_IO.items() if path.name.lower().endswith(suffix)), "")
+    if not image_io:
         from .dicom_index import is_dicom
 
         if is_dicom(path):
             return _open_dicom(path, None)
-    image_io = format_of(path)
-    if image_io == nifti.IMAGE_IO:
-        return nifti.open_nifti(path)
+        image_io = format_of(path)
     if image_io:
-        return open_volume(path, image_io)
-    if known:
-        raise damaged(path)
+        return nifti.open_nifti(path) if image_io == nifti.IMAGE_IO else open_volume(path, image_io)
     raise VesselStatError(
         f"{path} is not an image that can be read: use DICOM, NIfTI, NRRD, MHA, PNG or TIFF"
     )

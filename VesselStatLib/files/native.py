@@ -13,8 +13,6 @@ import SimpleITK as sitk
 from .grid import Grid
 from .source import damaged
 
-# ITK otherwise refuses the header of a sheared NIfTI, whose true geometry `nifti.py` restores.
-os.environ.setdefault("ITK_NIFTI_SFORM_PERMISSIVE", "1")
 if sys.platform == "win32":
     # SimpleITK hands UTF-8 paths to the C runtime, which by default reads them in the ANSI code page.
     with suppress(locale.Error):

@@ -17,12 +17,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import VesselStatError
-from .grid import Grid
+from .grid import RAS_FLIP, Grid
 from .native import grid_of, header_of
 from .source import Source, damaged
 
 IMAGE_IO = "NiftiImageIO"
-_HEADER_BYTES = 348
+_HEADER_BYTES, _NIFTI_2_BYTES = 348, 540
 # The fields that are used, with their offsets. None of them holds text.
 _FIELDS = {
     "size": ("i4", 0),
@@ -45,7 +45,7 @@ _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 7
 _TYPES |= {1280: "u8", 128: "3u1", 2304: "4u1"}
 _MM_PER_UNIT = {1: 1e3, 3: 1e-3}  # metres and micrometres
 _SCANNER = 1  # the code of a transform to the scanner's own coordinates
-_RAS_TO_LPS = np.array([[-1], [-1], [1]])
+_SQUARE_TO_ITK = 3e-5  # a cosine between axes that is always within its test of right angles
 _CHUNK_BYTES = 2**20
 
 
@@ -58,12 +58,12 @@ def open_nifti(path: Path) -> Source:
     stored = np.dtype(_TYPES[int(header["datatype"])]).newbyteorder(header.dtype["size"].byteorder)
     sizes = [*(max(int(n), 1) for n in header["dim"][1 : header["dim"][0] + 1]), *[1] * 7]
     shape, frames, planes = tuple(sizes[2::-1]), sizes[3], math.prod(sizes[4:])
-    grid = replace(grid_of(header_of(header_file, IMAGE_IO)), shape=shape)
+    is_nifti = header["magic"] in (b"n+1", b"ni1")  # Analyze has other fields where the rest would be
+    grid = (is_nifti and _sheared_grid(header, shape)) or grid_of(header_of(header_file, IMAGE_IO))
+    grid = replace(grid, shape=shape, nifti_header=header if is_nifti else None)
     slope, intercept = 1.0, 0.0
-    if header["magic"] in (b"n+1", b"ni1"):  # Analyze has other fields in these places
-        grid = replace(_with_shear(grid, header), nifti_header=header)
-        if np.isfinite(header["slope"]) and header["slope"] != 0:
-            slope, intercept = float(header["slope"]), float(np.nan_to_num(header["intercept"]))
+    if is_nifti and np.isfinite(header["slope"]) and header["slope"] != 0:
+        slope, intercept = float(header["slope"]), float(np.nan_to_num(header["intercept"]))
     scaled = (slope, intercept) != (1, 0)
 
     def load(chosen: Sequence[int]) -> Iterator[np.ndarray]:
@@ -94,7 +94,7 @@ def finish_nifti(plain: Path, path: Path, grid: Grid) -> None:
         for name in _PLACEMENT:
             header[name] = grid.nifti_header[name]
     elif grid.sheared:
-        header["sform"] = np.column_stack([*grid.steps[::-1], grid.origin]) * _RAS_TO_LPS
+        header["sform"] = grid.ijk_to_ras
         header["qform_code"] = 0
     header.flush()
     del header  # Windows cannot move a file that is mapped
@@ -129,7 +129,13 @@ def _zipped(path: Path) -> bool:
 def _read_header(path: Path) -> np.ndarray:
     header = np.empty(1, _HEADER)
     _fill(header, path, 0, whole=False)
-    return (header if header["size"] == _HEADER_BYTES else header.view(_HEADER.newbyteorder())).reshape(())
+    orders = (header, header.view(_HEADER.newbyteorder()))
+    for ordered in orders:
+        if ordered["size"] == _HEADER_BYTES:
+            return ordered.reshape(())
+    if any(ordered["size"] == _NIFTI_2_BYTES for ordered in orders):
+        raise VesselStatError(f"{path} is NIfTI-2: save it as NIfTI-1")
+    raise damaged(path)
 
 
 def _fill(values: np.ndarray, path: Path, offset: int, *, whole: bool = True) -> None:
@@ -148,12 +154,12 @@ def _fill(values: np.ndarray, path: Path, offset: int, *, whole: bool = True) ->
         raise damaged(path) from error
 
 
-def _with_shear(grid: Grid, header: np.ndarray) -> Grid:
-    """`grid`, or the sform's if that is sheared and is the scanner's geometry: ITK squares it off."""
+def _sheared_grid(header: np.ndarray, shape: tuple[int, ...]) -> Grid | None:
+    """The sform, if it is the scanner's own geometry and is sheared: ITK ignores or refuses that."""
     if header["sform_code"] != _SCANNER and (header["qform_code"] > 0 or header["sform_code"] <= 0):
-        return grid
-    columns = header["sform"].astype(float) * _RAS_TO_LPS * _MM_PER_UNIT.get(int(header["units"]) & 7, 1)
+        return None
+    columns = header["sform"].astype(float) * RAS_FLIP * _MM_PER_UNIT.get(int(header["units"]) & 7, 1)
     if not np.isfinite(columns).all() or np.linalg.matrix_rank(columns[:, :3]) < 3:
-        return grid
-    exact = Grid(grid.shape, columns.T[2::-1], columns[:, 3])
-    return exact if exact.sheared else grid
+        return None
+    grid = Grid(shape, columns.T[2::-1], columns[:, 3])
+    return None if np.allclose(grid.directions @ grid.directions.T, np.eye(3), atol=_SQUARE_TO_ITK) else grid

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import count, takewhile
+from os import SEEK_END
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ from .native import bytes_of, grid_of, header_of, voxels_of
 from .nifti import halves
 from .source import Source, damaged, decoding
 
-# ITK reads these without noticing a short file. With each, the size of its smallest header.
-_UNCHECKED = {"GiplImageIO": 256, "MRCImageIO": 1024, "VTKImageIO": 100}
+# ITK reads these without noticing a short file. With each, the size of its header, if that is fixed.
+_UNCHECKED = {"GiplImageIO": 256, "MRCImageIO": 1024, "VTKImageIO": 0}
+_VTK_HEADER = re.compile(rb"# vtk.*?\n(LOOKUP_TABLE|COLOR_SCALARS|VECTORS)[^\n]*\n", re.DOTALL)
 _DATA_FILE = re.compile(r"^(?:ElementDataFile *=|data ?file:) *(.+?) *$", re.MULTILINE)
 
 
@@ -27,7 +29,7 @@ def open_volume(path: Path, image_io: str) -> Source:
     if "complex" in sitk.GetPixelIDValueAsString(header.GetPixelID()):
         raise VesselStatError(f"{path} does not hold real numbers: save its magnitude and use that")
     nbytes = bytes_of(header)
-    if image_io in _UNCHECKED and _binary_size(path) < _UNCHECKED[image_io] + nbytes:
+    if image_io in _UNCHECKED and _bytes_after_header(path, image_io) < nbytes:
         raise damaged(path)
 
     def load(chosen: Sequence[int]) -> Iterator[np.ndarray]:
@@ -49,11 +51,13 @@ def data_files(path: Path) -> list[Path]:
     return files
 
 
-def _binary_size(path: Path) -> float:
-    """The bytes in a file, once unzipped; infinite if it is text, whose length says nothing."""
-
+def _bytes_after_header(path: Path, image_io: str) -> float:
+    """How much a file has for its voxels; infinite if they are text, whose length says nothing."""
     with decoding(path), gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        return math.inf if b"\nASCII" in stream.read(512) else stream.seek(0, 2)
+        start = stream.read(1024)
+        header = _VTK_HEADER.match(start)
+        size = stream.seek(0, SEEK_END) - (header.end() if header else _UNCHECKED[image_io])
+    return math.inf if b"\nASCII" in start else size
 
 
 def _segments(header: sitk.ImageFileReader) -> dict[str, list[tuple[int, int]]]:
