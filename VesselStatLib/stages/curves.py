@@ -2,6 +2,7 @@
 
 import numpy as np
 
+STEP_RANGE = 2.5  # samples are about 1 apart: a line whose step is off by more than this factor is no fit
 BOX_PASSES = 3  # three boxes in a row are within a few per cent of a Gaussian
 
 
@@ -16,9 +17,14 @@ class Curves:
         self.samples = np.arange(len(self.curve))
         self.rank = self.samples - self.first[self.curve]  # from 0 on each curve
 
+    def sample_at(self, curve: np.ndarray, place: np.ndarray) -> np.ndarray:
+        """The sample of each `curve` that is nearest to the fractional rank `place`."""
+        ranks = np.minimum(np.maximum(place + 0.5, 0).astype(np.intp), (self.counts - 1).take(curve))
+        return self.first.take(curve) + ranks
+
     def arc_lengths(self, points: np.ndarray) -> np.ndarray:
         """How far along its curve each of `points` is."""
-        run = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+        run = np.r_[0, norm(np.diff(points, axis=0)).cumsum()]
         return run - run[self.first][self.curve]
 
     def resampled(self, points: np.ndarray, step: float) -> tuple["Curves", np.ndarray]:
@@ -51,7 +57,7 @@ class Curves:
 
         Returns the line's position at the sample, its change per sample, and whether there was one to fit.
         """
-        bins, size = self.first[curve] + np.rint(place).astype(np.intp), len(self.curve)
+        bins, size = self.sample_at(curve, place), len(self.curve)
         terms = (None, place, place**2, *points.T, *(points.T * place))
         sums = self.blur(np.array([np.bincount(bins, term, size) for term in terms], float), sigma)
         means = sums[1:] / np.maximum(sums[0], 1e-3)
@@ -59,6 +65,7 @@ class Curves:
         spread = means[1] - means[0] ** 2
         fitted = (sums[0] > 1e-3) & (spread > 1e-2)
         slope = (product - position * means[0]) / np.where(fitted, spread, 1)
+        fitted &= np.abs(np.log(norm(slope.T) + 1e-9)) < np.log(STEP_RANGE)
         return (position + slope * (self.rank - means[0])).T, slope.T, fitted
 
 
@@ -69,7 +76,12 @@ def interpolated(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """`vectors` scaled to length 1; zero stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(norm(vectors), 1e-12)[..., None]
+
+
+def norm(vectors: np.ndarray) -> np.ndarray:
+    """Row by row; several times quicker than `np.linalg.norm` on short rows."""
+    return np.sqrt(dot(vectors, vectors))
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

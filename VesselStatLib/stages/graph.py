@@ -1,28 +1,38 @@
 """From a skeleton's voxels to a graph of branches, without those that the thinning made up."""
 
 import heapq
+import math
 from collections import defaultdict
-from itertools import count
+from itertools import count, pairwise, starmap
 
 import numpy as np
 
 from .skeleton import Skeleton
 from .voxels import greatest, groups
 
-BUMP_VOXELS = 2.5  # a twig must stand out from the wall by this much more than its own radius,
+BUMP_VOXELS = 3  # a twig must stand out from the wall by this much more than its own radius,
 BUMP_SHARE = 0.75  # and by this share of its parent's radius: the rim of a blunt end stands out 0.41
-SMALLEST_LOOP = 8  # voxels: a shorter ring is a knot in the skeleton, with no room for a hole
+RIM = 1.5  # radii: the rim of a blunt end is within this distance of the axis's last deep voxel
+FULL_DEPTH = 0.8  # of the greatest depth nearby: a path that gets shallower has left the axis
 
 
 def branch_paths(skeleton: Skeleton) -> list[list[int]]:
     """Each branch as the voxels along it. Branches that meet share their end voxel.
 
-    A ring starts and ends at the same voxel, and so does a piece that is too round to have a direction.
+    A ring starts and ends at the same voxel. A piece that thins to one voxel is that voxel, twice.
     """
     graph = _Graph(skeleton)
     graph.prune()
+    graph.cut_false_loops()
     graph.merge_close_junctions()
-    return list(graph.paths.values())
+    graph.cut_false_loops()
+    return [graph.without_tails(path) for path in graph.paths.values()]
+
+
+def nodes_of(paths: list[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of the nodes at each path's two ends, and how many ends meet at each node."""
+    ends = np.array([(path[0], ~path[0] if path[0] == path[1] else path[-1]) for path in paths])
+    return np.unique(ends, return_inverse=True, return_counts=True)[1:]
 
 
 def _chains(skeleton: Skeleton) -> list[list[int]]:
@@ -59,7 +69,12 @@ def _chains(skeleton: Skeleton) -> list[list[int]]:
 
 class _Graph:
     def __init__(self, skeleton: Skeleton) -> None:
-        self.voxels, self.depth = skeleton.voxels, skeleton.depth
+        members, spacing = skeleton.members, skeleton.voxels.spacing
+        self.at = dict(
+            zip(members.tolist(), map(tuple, skeleton.voxels.positions(members).tolist()), strict=True)
+        )
+        self.depth = dict(zip(members.tolist(), skeleton.depth[members].tolist(), strict=True))
+        self.voxel, self.coarsest = float(spacing.prod() ** (1 / len(spacing))), float(spacing.max())
         self.paths: dict[int, list[int]] = {}
         self.meeting: dict[int, list[int]] = defaultdict(
             list
@@ -72,55 +87,97 @@ class _Graph:
             self._join_at(node)
 
     def prune(self) -> None:
-        """Remove bumps and knots. The shortest goes first, so that of a forked end one prong stays."""
+        """Remove the twigs that lead to bumps: the shortest first, so one prong of a forked end stays."""
         while self.queue:
             key = heapq.heappop(self.queue)[1]
             if (path := self.paths.get(key)) is None:
                 continue
-            if len(self.meeting[path[0]]) < len(self.meeting[path[-1]]):
-                path.reverse()
-            root, tip = path[0], path[-1]
-            if len(self.meeting[root]) < 3:
+            root, tip = sorted((path[0], path[-1]), key=lambda node: -len(self.meeting[node]))
+            if len(self.meeting[root]) > 2 and len(self.meeting[tip]) == 1:
+                parent = [v for k in self.meeting[root] if k != key for v in self._from(root, k)[: len(path)]]
+                if self._buried([tip], parent, math.dist(self.at[root], self.at[tip]) / (len(path) - 1)):
+                    self._remove(key)
+                    self._join_at(root)
+
+    def cut_false_loops(self) -> None:
+        """Cut, at its thinnest, each loop that is too tight to have a hole: a rough wall makes these."""
+        for key in sorted(self.paths, key=lambda k: min(map(self.depth.__getitem__, self.paths[k]))):
+            path = self.paths.get(key)
+            if path is None or min(len(self.meeting[path[0]]), len(self.meeting[path[-1]])) < 2:
                 continue
-            if (
-                len(path) <= SMALLEST_LOOP
-                if root == tip
-                else len(self.meeting[tip]) == 1 and self._is_bump(key)
-            ):
+            if path[0] == path[-1] and len(self.meeting[path[0]]) == 2:
+                continue
+            widest = max(self.depth[path[0]], self.depth[path[-1]])
+            rest = self._way_round(key, 2 * math.pi * (widest + self.voxel) - self._length(path))
+            if rest and self._buried(path, rest, self._length(path) / (len(path) - 1)):
                 self._remove(key)
-                self._join_at(root)
+        for node in list(self.meeting):
+            self._join_at(node)
+        self.prune()
 
     def merge_close_junctions(self) -> None:
         """Make one junction of two that lie inside one another, as where vessels cross."""
-        inner = [k for k, path in self.paths.items() if min(len(self.meeting[path[i]]) for i in (0, -1)) > 2]
-        if not inner:
-            return
-        ends = np.array([(self.paths[key][0], self.paths[key][-1]) for key in inner])
-        gaps = np.linalg.norm(np.diff(self.voxels.positions(ends), axis=1)[:, 0], axis=1)
-        for key in np.array(inner)[gaps < self.depth[ends].max(axis=1)].tolist():
-            path = self.paths[key]
+        for key, path in list(self.paths.items()):
             kept, gone = sorted((path[0], path[-1]), key=lambda node: -self.depth[node])
-            length = np.linalg.norm(np.diff(self.voxels.positions(np.array(path)), axis=0), axis=1).sum()
-            if kept != gone and length < self.depth[kept]:
+            inner = kept != gone and min(len(self.meeting[kept]), len(self.meeting[gone])) > 2
+            if inner and self._length(path) < self.depth[kept]:
                 self._remove(key)
                 for other in self.meeting.pop(gone):
                     moved = self.paths[other]
                     moved.insert(0 if moved[0] == gone else len(moved), kept)
                     self.meeting[kept].append(other)
-        self.queue = sorted((len(path), key) for key, path in self.paths.items() if path[0] == path[-1])
-        self.prune()
 
-    def _is_bump(self, key: int) -> bool:
-        path = self.paths[key]
-        root, tip = path[0], path[-1]
-        others = [v for k in self.meeting[root] if k != key for v in self._from(root, k)[: len(path)]]
-        near = np.array([tip, *others])
-        offsets = self.voxels.positions(near)
-        offsets -= offsets[0]
-        distances = np.sqrt((offsets[1:] ** 2).sum(axis=1))
-        clear = (distances - self.depth[near[1:]]).min()  # from the tip to the wall of the other branches
-        step = distances[0] / (len(path) - 1)
-        return clear < max(BUMP_VOXELS * step, BUMP_SHARE * self.depth[root] - self.depth[tip])
+    def without_tails(self, path: list[int]) -> list[int]:
+        """`path`, less the stretch at a free end where it leaves the axis for a bump or for the rim."""
+        free = [len(self.meeting[path[0]]) == 1, len(self.meeting[path[-1]]) == 1]
+        for here, there in (free, free[::-1]):
+            path = (path[self._tail(path, 0 if there else self.depth[path[-1]]) :] if here else path)[::-1]
+        return path
+
+    def _tail(self, path: list[int], parent_radius: float) -> int:
+        """How many of the first voxels of `path` lead from a wider part of it to that part's wall."""
+        at, depth = self.at, self.depth
+        tip, root = at[path[0]], at[path[-1]]
+        wider = [
+            depth[v]
+            for v in path
+            if math.dist(tip, at[v]) < max(RIM * depth[v], depth[v] + BUMP_VOXELS * self.coarsest)
+            and math.dist(root, at[v]) >= parent_radius
+        ]
+        full = FULL_DEPTH * max(wider, default=0)
+        return min(next(i for i, v in enumerate(path) if depth[v] >= full), len(path) - 2)
+
+    def _buried(self, voxels: list[int], parent: list[int], step: float) -> bool:
+        """Whether none of `voxels` stands out from the vessel round `parent` as a branch would."""
+        at, depth = self.at, self.depth
+        widest = max(map(depth.__getitem__, parent))
+        return all(
+            min(math.dist(at[v], at[p]) - depth[p] for p in parent)
+            < max(BUMP_VOXELS * max(step, self.voxel), BUMP_SHARE * widest - depth[v])
+            for v in voxels
+        )
+
+    def _way_round(self, key: int, longest: float) -> list[int]:
+        """The voxels of the shortest other way between a path's ends; none if it is over `longest`."""
+        start, goal = self.paths[key][0], self.paths[key][-1]
+        ways, seen = [(0.0, [start])], set()
+        while ways and ways[0][0] < longest:
+            length, way = heapq.heappop(ways)
+            if (node := way[-1]) == goal:
+                return way
+            if node not in seen:
+                seen.add(node)
+                for other in set(self.meeting[node]) - {key}:
+                    onward = self._from(node, other)
+                    if (
+                        onward[-1] not in seen
+                        and length + math.dist(self.at[node], self.at[onward[-1]]) < longest
+                    ):
+                        heapq.heappush(ways, (length + self._length(onward), way + onward[1:]))
+        return []
+
+    def _length(self, path: list[int]) -> float:
+        return sum(starmap(math.dist, pairwise(map(self.at.__getitem__, path))))
 
     def _from(self, node: int, key: int) -> list[int]:
         path = self.paths[key]

@@ -9,7 +9,7 @@ from ..progress import Progress, part, silent
 from ..scan import checked_spacing
 from ..vessel_tree import Branch, Tree
 from .centerlines import Centerlines, centerlines
-from .graph import branch_paths
+from .graph import branch_paths, nodes_of
 from .skeleton import trace
 from .voxels import Voxels, checked_mask, groups, image_axes
 
@@ -42,15 +42,16 @@ def measure(mask: ArrayLike, spacing: Sequence[float], *, progress: Progress | N
         lines = centerlines(skeleton, paths)
         points = np.zeros((len(lines.points), mask.ndim))
         points[:, axes] = lines.points
-        tree = _tree(lines, points, np.array([(path[0], path[-1]) for path in paths]), volume)
+        tree = _tree(lines, points, *nodes_of(paths), volume)
     progress(1.0, "Done")
     return tree
 
 
-def _tree(lines: Centerlines, points: np.ndarray, end_voxels: np.ndarray, volume: float) -> Tree:
+def _tree(
+    lines: Centerlines, points: np.ndarray, nodes: np.ndarray, meeting: np.ndarray, volume: float
+) -> Tree:
     """Number the pieces, branches and nodes, and sum them up."""
     curves, axes = lines.curves, lines.points.shape[1]
-    _, nodes, meeting = np.unique(end_voxels, return_inverse=True, return_counts=True)
     piece = groups(len(meeting), *nodes.T)[nodes[:, 0]]
     piece = np.argsort(np.argsort(-np.bincount(piece, lines.voxel_counts), kind="stable"))[piece]
     lengths = curves.arc_lengths(points)[curves.last]

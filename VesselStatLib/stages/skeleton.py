@@ -16,6 +16,7 @@ from ..progress import Progress, silent
 from .voxels import Voxels, checked_mask, greatest, groups
 
 FAR = 1.5  # times the local depth, plus a voxel: a round vessel's own wall is never this far from its axis
+PATH_EXCESS = 1.15  # a path from voxel to voxel is up to this much longer than the straight line
 FLATTEST = 4  # a limb's section is at most this many times a round one's; more is a sheet, with no axis
 
 
@@ -70,11 +71,14 @@ def trace(voxels: Voxels, progress: Progress = silent) -> Skeleton:
 
 
 def owners(skeleton: Skeleton, kept: np.ndarray) -> np.ndarray:
-    """`skeleton.owner`, had only the voxels `kept` been on the skeleton. Each piece must keep one."""
-    cost = np.append(np.full(skeleton.voxels.count, np.inf, np.float32), np.float32(-np.inf))
-    parent = np.arange(skeleton.voxels.count)
-    cost[kept] = 0
-    skeleton.voxels.flood(kept, cost, parent, 1 / skeleton.depth)
+    """For each voxel, the one of `kept` whose inscribed ball it is deepest in, or nearest to.
+
+    So a wide vessel keeps all its wall where a thin one joins it. Each piece must have a voxel in `kept`.
+    """
+    count = skeleton.voxels.count
+    cost, parent = np.append(np.full(count, np.inf, np.float32), np.float32(-np.inf)), np.arange(count)
+    cost[kept] = -PATH_EXCESS * skeleton.depth[kept]
+    skeleton.voxels.flood(kept, cost, parent, np.ones(count, np.float32))
     return _roots(parent)
 
 

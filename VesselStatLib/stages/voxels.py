@@ -105,10 +105,23 @@ class Voxels:
 
     def wall_distance(self) -> np.ndarray:
         """For each voxel that shares a face with the background, the step to it in mm; else infinity."""
-        distance, everything = np.full(self.count, np.inf, np.float32), np.arange(self.count)
-        for move in sorted(np.flatnonzero(np.abs(self.moves).sum(axis=1) == 1), key=lambda m: -self.steps[m]):
-            distance[self.around(everything, np.array([move]))[:, 0] == self.count] = self.steps[move]
+        distance = np.full(self.count, np.inf, np.float32)
+        for step, beside in self._across_faces():
+            np.minimum(distance, step, out=distance, where=beside == self.count)
         return distance
+
+    def bordering(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each voxel shares a face with one that has another of `labels`."""
+        bordering = np.zeros(self.count, bool)
+        for _, beside in self._across_faces():
+            bordering |= (beside < self.count) & (labels.take(beside, mode="clip") != labels)
+        return bordering
+
+    def _across_faces(self) -> Iterator[tuple[float, np.ndarray]]:
+        """For each face of a voxel: the step across it, and every voxel's neighbour there."""
+        for step, stride in zip(self.spacing.tolist(), self._strides, strict=True):
+            for way in (-stride, stride):
+                yield step, self.count - self._from_end.take(self._places + way)
 
     def links(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of neighbours among the voxels `which`, once, as places in `which`."""
@@ -151,6 +164,13 @@ def groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def greatest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     """Where each group, numbered from 0, has its greatest value."""
     return np.lexsort((values, group))[np.bincount(group).cumsum() - 1]
+
+
+def least(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
+    """The least value in each of `count` groups; infinity for one with none."""
+    lowest = np.full(count, np.inf)
+    np.minimum.at(lowest, group, values)
+    return lowest
 
 
 def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
