@@ -43,9 +43,10 @@ def memory_available() -> float:
     return available
 
 
-def check_memory(shape: Sequence[int], method: str, extra: int = 0) -> None:
-    """Refuse a job that cannot fit in memory. `extra` is what the caller has yet to allocate, in bytes."""
-    needed, available = memory_needed(shape, method) + extra, memory_available()
+def check_memory(shape: Sequence[int], method: str, extra: int = 0, available: float | None = None) -> None:
+    """Refuse a job that cannot fit in the `available` bytes, with the `extra` that the caller will need."""
+    needed = memory_needed(shape, method) + extra
+    available = memory_available() if available is None else available
     if needed > available:
         raise VesselStatError(
             f"not enough memory: this scan needs {needed / 1e9:.1f} GB and {max(available, 0) / 1e9:.1f} GB "

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .errors import VesselStatError
 from .limits import check_size
 from .orientation import DEFAULT_ORIENTATION, check_orientation
+from .stages.morphology import neighbour_mean
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,15 @@ def checked_spacing(spacing: Sequence[float], axes: int) -> tuple[float, ...]:
 
 def _repaired(values: np.ndarray, region: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
     """Give lone non-finite voxels their neighbours' mean, and take larger gaps out of the region."""
-    known = np.isfinite(values)
+    known = np.isfinite(values, order="C")
     if not known.any():
         raise VesselStatError("the scan holds no finite value")
-    repaired = np.where(known, values, values[known].min())
-    holes = np.nonzero(~known)
-    total, count = np.zeros((2, len(holes[0])), np.float32)
-    for axis, length in enumerate(values.shape):
-        for step in (-1, 1):
-            beside = (*holes[:axis], np.clip(holes[axis] + step, 0, length - 1), *holes[axis + 1 :])
-            total += np.where(known[beside], values[beside], 0)
-            count += known[beside]
+    repaired = np.ascontiguousarray(np.where(known, values, values[known].min()))
+    holes = np.flatnonzero(~known)
+    mean, count = neighbour_mean(repaired, known, holes)
     lone = count > sum(n > 1 for n in values.shape)  # most of its neighbours are known
-    at = tuple(index[lone] for index in holes)
-    repaired[at], known[at] = total[lone] / count[lone], True
+    repaired.put(holes[lone], mean[lone])
+    known.put(holes[lone], True)
     if not known.all():
         region = known if region is None else region & known
     return repaired, region

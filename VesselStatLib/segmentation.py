@@ -21,7 +21,7 @@ ANALYSIS_SHARE = 0.85  # of a whole run's progress; the rest is the cut
 
 
 class Evidence(Protocol):
-    """What `analyse(scan, settings, progress)` in a method's module returns. Arrays have the scan's 3 axes."""
+    """What `analyse(scan, settings, progress)` in a method's module returns. Its arrays have 3 axes."""
 
     def cut(self, settings: Settings, progress: Progress) -> Result:
         """Decide at `settings.sensitivity`. It may be called many times, and does not change the evidence."""

@@ -61,6 +61,12 @@ def test_dark_tubes_need_dark():
     assert vs.vesselness(-tube, (1, 1, 1), [2], dark=True)[10, 15, 15] > 0.7
 
 
+def test_a_face_adds_no_response_to_an_edge_near_it():
+    image = np.zeros((120, 120))
+    image[:8] = 100
+    assert vs.vesselness(image, (1, 1), [2, 5, 10, 20], c=50).max() < 0.2
+
+
 def test_a_constant_has_no_response():
     assert not vs.vesselness(np.full((9, 9, 9), 7.0), (1, 1, 1), [1, 2]).any()
 

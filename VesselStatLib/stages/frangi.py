@@ -13,7 +13,7 @@ from ..progress import Progress, silent
 from ..scan import Scan
 from ..settings import MIXTURE_MRF, Settings
 from .hessian import TINY, eigenvalues, hessian, is_ridge
-from .scale_space import gaussian_matrix, normalised, transform, with_border
+from .scale_space import gaussian_matrix, normalised, transform
 
 STAGE = "Filtering"
 ROUNDING = 1e-6  # of the image's range: float32 smoothing leaves curvature this large in a flat region
@@ -110,10 +110,10 @@ class _Grid:
         return np.pad(np.ascontiguousarray(mask), [(int(length > 1),) * 2 for length in self.shape])
 
     def smoothing(self, sigma: float) -> list[np.ndarray]:
-        matrices = [
-            gaussian_matrix(n, sigma / step) for n, step in zip(self.shape, self.spacing, strict=True)
+        return [
+            gaussian_matrix(n, sigma / step, np.arange(-1, n + 1) if n > 1 else None)
+            for n, step in zip(self.shape, self.spacing, strict=True)
         ]
-        return [with_border(matrix) if len(matrix) > 1 else matrix for matrix in matrices]
 
 
 def _shapes(

@@ -73,3 +73,21 @@ def eigenvalues(h: Sequence[np.ndarray]) -> list[np.ndarray]:
     along, aside = spread * np.cos(angle), spread * np.sin(angle) * np.float32(3**0.5)
     middle = mean - along
     return [middle - aside, middle + aside, mean + 2 * along]
+
+
+def eigenvector(h: Sequence[np.ndarray], value: np.ndarray) -> np.ndarray:
+    """A vector (one row per axis, any length) along the eigenvector of `value`: a row of adj(H − value)."""
+    if len(h) == 3:
+        rows = np.array([[h[1] - value, -h[2]], [-h[2], h[0] - value]])
+    else:
+        (aa, bb, cc), (ab, ac, bc) = (entry - value for entry in h[:3]), h[3:]
+        first, second, third = ac * bc - ab * cc, ab * bc - ac * bb, ab * ac - aa * bc
+        rows = np.array(
+            [
+                [bb * cc - bc * bc, first, second],
+                [first, aa * cc - ac * ac, third],
+                [second, third, aa * bb - ab * ab],
+            ]
+        )
+    longest = np.abs(np.diagonal(rows)).argmax(axis=1)
+    return rows[longest, :, np.arange(len(value))].T

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import VesselStatError
+from .voxels import groups
 
 POINT_REACH = 3  # voxels: a click on a thin vessel, or on its surface in the 3D view, lands beside it
 
@@ -27,21 +28,46 @@ def checked_points(points: ArrayLike | None, shape: Sequence[int]) -> np.ndarray
     return np.pad(rows.astype(np.intp), ((0, 0), (3 - len(shape), 0)))
 
 
+def pieces_of(flat: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """The piece, numbered from 0, of each voxel at the rising `flat` indices. Corners count as touching.
+
+    It links runs of voxels, and so needs neither the time nor the memory of labelling the whole volume.
+    """
+    row, column = np.divmod(flat, shape[2])
+    width, height = shape[2] + 1, shape[1] + 1  # with a gap after each row and slice, so that nothing wraps
+    places = (row + row // shape[1]) * width + column
+    begins = np.diff(places, prepend=-2) != 1
+    starts, ends = places[begins], places[np.roll(begins, -1)]
+    firsts, seconds = [], []
+    for offset in width * np.array([1, height - 1, height, height + 1]):
+        first = np.searchsorted(ends, starts + offset - 1)
+        counts = np.searchsorted(starts, ends + offset + 1, "right") - first
+        firsts.append(np.repeat(np.arange(len(starts)), counts))
+        seconds.append(np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
+    return groups(len(starts), np.concatenate(firsts), np.concatenate(seconds))[begins.cumsum() - 1]
+
+
+def keep_supported(mask: np.ndarray, at: np.ndarray, evidence: np.ndarray, least: float) -> None:
+    """Clear each piece of `mask` unless the `evidence` at its voxels (flat indices `at`) sums to `least`."""
+    flat, held = np.flatnonzero(mask), mask.take(at)
+    labels = pieces_of(flat, mask.shape)
+    totals = np.bincount(labels[np.searchsorted(flat, at[held])], evidence[held], labels.max(initial=0) + 1)
+    mask.put(flat[totals[labels] < least], False)
+
+
 def connected_to(
     mask: np.ndarray, spacing: Sequence[float], points: np.ndarray
 ) -> tuple[np.ndarray, list[int]]:
     """The pieces of `mask` nearest to `points`, and the numbers of the points that have none in reach."""
-    from scipy import ndimage
-
-    labels, count = ndimage.label(mask, np.ones((3, 3, 3)))
-    keep, missed = np.zeros(count + 1, bool), []
+    hits, missed = [], []
     for number, point in enumerate(points):
         corner = np.maximum(point - POINT_REACH, 0)
-        near = labels[tuple(map(slice, corner, point + POINT_REACH + 1))]
-        found = np.argwhere(near)
-        if len(found):
-            nearest = np.linalg.norm((found + corner - point) * spacing, axis=1).argmin()
-            keep[near[tuple(found[nearest])]] = True
+        near = np.argwhere(mask[tuple(map(slice, corner, point + POINT_REACH + 1))]) + corner
+        if len(near):
+            nearest = near[np.linalg.norm((near - point) * spacing, axis=1).argmin()]
+            hits.append(np.ravel_multi_index(nearest, mask.shape))
         else:
             missed.append(number)
-    return keep[labels], missed
+    kept = mask.copy()
+    keep_supported(kept, np.array(hits, np.intp), np.ones(len(hits)), 1)
+    return kept, missed

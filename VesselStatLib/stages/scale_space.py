@@ -1,4 +1,4 @@
-"""Gaussian smoothing and resampling, as banded matrix products: BLAS is several times faster than a filter."""
+"""Gaussian smoothing and resampling, as banded matrix products: BLAS is much faster than a filter."""
 
 from collections.abc import Callable, Sequence
 
@@ -29,11 +29,6 @@ def gaussian_matrix(length: int, sigma: float, positions: np.ndarray | None = No
     columns = np.clip(taps, 0, length - 1).astype(np.intp)
     np.add.at(matrix, (np.arange(len(positions))[:, None], columns), weights / weights.sum(1, keepdims=True))
     return matrix
-
-
-def with_border(matrix: np.ndarray) -> np.ndarray:
-    """`matrix` with its first and last rows repeated, so that every voxel of the result has neighbours."""
-    return np.pad(matrix, ((1, 1), (0, 0)), "edge")
 
 
 def transform(

@@ -1,0 +1,62 @@
+"""Recognising a CT by its grey levels, and finding the body and the lungs in it."""
+
+from collections.abc import Sequence
+from enum import Enum
+
+import numpy as np
+from scipy import ndimage
+
+from .morphology import grown
+from .pyramid import pyramid
+from .ridges import lattice, nearest
+
+RANGE = (-1024.0, 3072.0)  # HU: below is padding, above is metal
+AIR, BETWEEN, SOFT = (-1100, -750), (-650, -250), (-150, 120)  # HU: a CT has a peak, a valley and a peak
+FAT = -100  # HU: darker than this counts as fat, so that lung beside the aorta does not move its wall
+ENHANCED = 80  # HU: outside the lungs, anything darker is muscle, gland or blood without contrast
+DENSE = 700  # HU: bone
+LUNG = (-950, -500)  # HU, blurred by `ORGAN_BLUR`: darker is air, brighter is the body
+ORGAN_BLUR = 3.0  # mm: removes small vessels, the table's shell and cables, and keeps organs
+LEAST_LUNG = 50_000  # mm³, or a tenth of the scan: more than a sinus or a mastoid
+
+
+class Kind(Enum):
+    OTHER = 0
+    CT = 1
+    CROPPED_CT = 2  # soft tissue and something dense, but no air to confirm the units
+
+
+def kind_of(values: np.ndarray) -> Kind:
+    """Whether `values` look like Hounsfield units."""
+    sample = values[np.ix_(*lattice(values.shape))].ravel()
+    air, between, soft = (np.mean((sample > low) & (sample < high)) for low, high in (AIR, BETWEEN, SOFT))
+    if min(air, soft) > max(between, 0.005):
+        return Kind.CT
+    if soft > 0.5 and 20 < np.median(sample) < 80 and np.mean(sample > DENSE) > 0.002:
+        return Kind.CROPPED_CT
+    return Kind.OTHER
+
+
+def level(hounsfield: float) -> float:
+    """`hounsfield` in a volume that was normalised to `RANGE`."""
+    return (hounsfield - RANGE[0]) / (RANGE[1] - RANGE[0])
+
+
+def body_and_lungs(volume: np.ndarray, spacing: Sequence[float]) -> tuple[np.ndarray, np.ndarray | None]:
+    """Masks of the soft tissue and bone, and of the lungs with their vessels if there are any."""
+    coarse = next(pyramid(volume, spacing, (ORGAN_BLUR, ORGAN_BLUR)))
+    body = coarse.values > level(LUNG[1])
+    deep = ~grown(body | (coarse.values < level(LUNG[0])))  # not the thin layer between skin and air
+    labels, _ = ndimage.label(deep)
+    sizes = np.bincount(labels.ravel())
+    large = sizes > min(LEAST_LUNG / np.prod(coarse.step * spacing), deep.size / 10)
+    large[0] = False
+
+    def enlarged(mask: np.ndarray) -> np.ndarray:
+        for axis in (2, 1, 0):
+            places = np.tile(np.arange(volume.shape[axis]), (3, 1))
+            cells = nearest(coarse.from_scan(places) - coarse.margins[:, None], body.shape)
+            mask = mask.take(cells[axis], axis)
+        return mask
+
+    return enlarged(body), enlarged(grown(large[labels], 4)) if large.any() else None

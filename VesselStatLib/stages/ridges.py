@@ -1,0 +1,143 @@
+"""The filter of the adaptive method: points on the axes of tubes, and how clearly each tube stands out.
+
+The Hessian only proposes a point and a direction. A ring round that direction then has to be darker all
+the way round, which an edge, a sheet or a frame never is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import partial
+
+import numpy as np
+
+from .. import parallel
+from .hessian import eigenvalues, eigenvector, hessian, is_ridge
+from .pyramid import Level
+from .rings import direction_codes, directions, ring
+
+PEAK = 1.5  # noise SD of curvature that a point needs: low, so that the fit sees the noise's own ridges
+RINGS = (2.1, 3.1, 4.1)  # cells: the valley before a close neighbour, the tube's foot, and the background
+FLATNESS = 0.2  # the lesser curvature across a tube is at least this share of the greater
+ROUNDNESS = 0.3  # the contrast across a tube's worst diameter is at least this share of that across its best
+CUT_ROUNDNESS = 0.6  # the same where the ring leaves the scan: the cut edge of a sheet looks like half a tube
+CLUTTER = 0.7  # of the background's interquartile range, which then about equals its SD
+FLAT = 1e-6  # of the scan's range: curvature under this is padding or rounding, and says nothing of noise
+SAMPLES = 50_000  # enough to know the noise within 1 %
+
+
+@dataclass(frozen=True)
+class Ridges:
+    """The ridge points of one level. The last axis of every array runs over the points."""
+
+    cells: np.ndarray  # indices into the level's bordered array, one row per axis
+    position: np.ndarray  # in scan voxels, one row per axis
+    code: np.ndarray  # the tube's direction in the level's grid: see `rings`
+    peak: np.ndarray  # the level's value at the point
+    background: np.ndarray  # the median of the ring
+    contrast: np.ndarray  # how far the peak stands above the brightest side
+    clutter: np.ndarray  # how much the background varies round the point
+
+    def only(self, which: np.ndarray) -> "Ridges":
+        return replace(self, **{f.name: getattr(self, f.name)[..., which] for f in fields(self)})
+
+    @property
+    def direction(self) -> np.ndarray:
+        """Unit vectors in the level's grid, one row per axis that the scan extends along."""
+        return directions(len(self.cells)).T[:, self.code]
+
+
+def lattice(shape: tuple[int, ...]) -> list[np.ndarray]:
+    """Indices along each axis for an even sample of an array, the same whichever way the array is flipped."""
+    stride = max((np.prod(shape, dtype=float) / SAMPLES) ** (1 / sum(n > 1 for n in shape)), 1)
+    halves = [np.arange(0, length / 2, stride).astype(np.intp) for length in shape]
+    return [np.union1d(half, length - 1 - half) for half, length in zip(halves, shape, strict=True)]
+
+
+def noise_of(level: Level, region: np.ndarray | None) -> float:
+    """The robust SD of the level's Laplacian, in the region: noise at fine scales, anatomy at wide ones."""
+    lines = lattice(level.values.shape)
+    cells = np.reshape(np.meshgrid(*lines, indexing="ij"), (3, -1)) + level.margins[:, None]
+    if region is not None:
+        cells = cells[:, region[nearest(level.to_scan(cells), region.shape)]]
+    flat, at = level.bordered.ravel(), np.ravel_multi_index(cells, level.bordered.shape)
+    curvature = np.abs(sum(2 * flat[at] - flat[at + step] - flat[at - step] for step in level.strides))
+    curvature = curvature[curvature > FLAT]
+    return 1.4826 * float(np.median(curvature)) if len(curvature) else FLAT
+
+
+def nearest(positions: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """The index of the voxel nearest to each position. A tie goes toward the middle, whichever way is up."""
+    last = np.array(shape)[:, None] - 1
+    return tuple(np.clip(np.rint(last / 2 + (positions - last / 2) * (1 - 1e-9)), 0, last).astype(np.intp))
+
+
+def find_ridges(level: Level, noise: float, done: Callable[[float], object] | None = None) -> Ridges:
+    """The points of `level` that lie on the axis of a bright tube about three cells wide."""
+    flat, reach = level.bordered.ravel(), int(level.strides.sum())
+    rings = np.array([ring(radius, level.strides) for radius in RINGS])
+    piece = partial(_in_span, level, PEAK * noise, rings, reach)
+    parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 8 * parallel.BLOCK_VOXELS), done)
+    return Ridges(*(np.concatenate([getattr(p, f.name) for p in parts], axis=-1) for f in fields(Ridges)))
+
+
+def _crests(flat: np.ndarray, strides: np.ndarray, least: float, start: int, stop: int) -> np.ndarray:
+    """The curved cells that are a maximum along all axes but one. A tube has one in each slice it crosses."""
+    centre = flat[start:stop]
+    maxima, around = np.zeros(len(centre), np.uint8), centre * np.float32(-2 * len(strides))
+    for stride in strides:
+        before, after = flat[start - stride : stop - stride], flat[start + stride : stop + stride]
+        maxima += (centre >= np.maximum(before, after)).view(np.uint8)
+        around += before
+        around += after
+    return np.flatnonzero((maxima >= len(strides) - 1) & (around < -least)) + start
+
+
+def _in_span(level: Level, least: float, rings: np.ndarray, first: int, span: slice) -> Ridges:
+    flat, strides, start = level.bordered.ravel(), level.strides, first + span.start
+    blocks = parallel.spans(span.stop - span.start, parallel.BLOCK_VOXELS)
+    at = np.concatenate([_crests(flat, strides, least, start + b.start, start + b.stop) for b in blocks])
+    h = [
+        entry / least for entry in hessian(lambda offset: flat.take(at + offset), strides, [1] * len(strides))
+    ]
+    *across, along = eigenvalues(h)
+    kept = np.flatnonzero(is_ridge(h) & (across[-1] <= FLATNESS * across[0]))
+    at, code = at[kept], direction_codes(eigenvector([entry[kept] for entry in h], along[kept]))
+
+    peak, half = flat[at], rings.shape[1] // 2
+    foot = np.fmin(*(flat.take(offsets.take(code, axis=1) + at) for offsets in rings[:2]))
+    drops = peak - np.fmax(foot[:half], foot[half:])
+    contrast, unseen = np.fmin.reduce(drops), np.isnan(foot)
+    roundness = np.where(unseen.any(axis=0), CUT_ROUNDNESS, ROUNDNESS)
+    spanned = ~(unseen[:half] | unseen[half:]).all(axis=0)
+    kept = np.flatnonzero(spanned & (contrast > 0) & (contrast >= roundness * np.fmax.reduce(drops)))
+    at, code, foot = at[kept], code[kept], foot[:, kept]
+
+    outer = flat.take(rings[2].take(code, axis=1) + at)
+    (background,) = _quantiles(np.fmin(outer, foot), [0.5])
+    lower, upper = _quantiles(np.where(np.isnan(outer), foot, outer), [0.25, 0.75])
+    cells = np.array(np.unravel_index(at, level.bordered.shape))
+    exact = cells.astype(float)
+    exact[level.axes] += _to_axis(flat, at, strides, directions(len(strides))[code].T)
+    clutter = CLUTTER * (upper - lower)
+    return Ridges(
+        cells[level.axes], level.to_scan(exact), code, peak[kept], background, contrast[kept], clutter
+    )
+
+
+def _to_axis(flat: np.ndarray, at: np.ndarray, strides: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """The step from each cell to the tube's axis: to the top of a parabola through its neighbours."""
+    before, after = flat.take(at - strides[:, None]), flat.take(at + strides[:, None])
+    bend = 2 * flat[at] - before - after
+    step = np.clip((after - before) / (2 * np.maximum(bend, 0.2 * bend.max(axis=0))), -0.5, 0.5)
+    return step - direction * (step * direction).sum(axis=0)
+
+
+def _quantiles(rows: np.ndarray, shares: list[float]) -> list[np.ndarray]:
+    """Quantiles down each column, leaving out NaN. `np.nanquantile` would loop over the columns."""
+    ordered, last = np.sort(rows.T.copy(), axis=1).ravel(), np.isfinite(rows).sum(axis=0) - 1
+    starts, quantiles = np.arange(rows.shape[1]) * len(rows), []
+    for share in shares:
+        place = last * share
+        below, above = (ordered[starts + side(place).astype(np.intp)] for side in (np.floor, np.ceil))
+        quantiles.append((below + (above - below) * (place % 1)).astype(np.float32))
+    return quantiles
