@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from VesselStatLib.stages.mrf import estimate_strength, icm, near_boundary
+from VesselStatLib.stages.mrf import contested, estimate_strength, icm, near_boundary
 
 shapes = st.sampled_from([(6, 7, 8), (1, 9, 10), (9, 1, 6), (2, 8, 5)])
 quick = settings(derandomize=True, max_examples=20, deadline=None)
@@ -71,3 +71,16 @@ def test_the_strength_of_a_sampled_field_is_recovered():
             drawn = rng.logistic(size=mask.shape) < strength * support(mask)
             mask[:, y::2, x::2] = drawn[:, y::2, x::2]
     assert estimate_strength(mask) == pytest.approx(strength, abs=0.02)
+
+
+@pytest.mark.parametrize("strength", [0.2, 0.5, 2])
+def test_contested_voxels_include_all_that_the_first_pass_switches_on(strength):
+    ratio = np.random.default_rng(0).normal(1, 2, (14, 15, 16))
+    mask, inner = ratio > 2, (slice(1, -1),) * 3
+    listed = np.zeros(mask.shape, bool)
+    listed.flat[contested(mask, strength, 2)] = True
+    switched = (~mask & (ratio + strength * support(mask) > 0))[inner]
+    assert switched.any()
+    assert listed[inner][switched].all()
+    assert listed[mask].all()
+    assert listed[~mask].mean() < 0.8

@@ -179,7 +179,7 @@ def test_higher_sensitivity_only_adds_vessels(ptile):
     low, own, high = (analysis.result(sensitivity) for sensitivity in (0.1, 0.5, 0.9))
     assert (low.mask <= own.mask).all()
     assert (own.mask <= high.mask).all()
-    assert low.mask.sum() < own.mask.sum() < high.mask.sum()
+    assert 0 < low.mask.sum() < own.mask.sum() < high.mask.sum()
     assert low.fit.threshold > own.fit.threshold > high.fit.threshold
 
 

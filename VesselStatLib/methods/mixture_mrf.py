@@ -12,12 +12,12 @@ from ..stages.calibre import automatic_diameters
 from ..stages.counting import count_voxels, intensity_histogram, value_range
 from ..stages.frangi import vesselness
 from ..stages.mixture import Histogram, Mixture
-from ..stages.mrf import estimate_strength, icm, near_boundary
+from ..stages.mrf import contested, estimate_strength, icm
 from ..stages.response_model import LEVELS, fit_response, is_separated, starting_centroids
 
 SIGMA_PER_DIAMETER = 0.2  # a tube responds most at 0.35, but there the response spills past its wall
-SENSITIVITY_RANGE = 10.0  # sensitivity 1 and 0 count each response as this many times stronger and weaker
-MRF_REACH = 2  # voxels that the MRF may move the boundary; further off, all of a voxel's neighbours agree
+SENSITIVITY_RANGE = 10.0  # sensitivity moves the threshold by at most this factor, either way
+MOST_GROWTH = 5.0  # and multiplies the voxels that pass it by at most this: further down lies only noise
 CHART_BINS = 256
 POOR_FIT = 0.25  # of the histogram misplaced
 QUANTITY = "Vesselness (grey levels)"
@@ -34,19 +34,16 @@ class FilteredScan:
     mixture: Mixture | None = None
     gain: float = 1.0  # from the response to the mixture's grey levels
     threshold: float = np.inf  # of eq. 11, in grey levels
+    boosts: tuple[float, ...] = (1, 1, 1)  # what multiplies the response at sensitivity 0, 0.5 and 1
     strength: float = 0.0
 
     def cut(self, settings: Settings, progress: Progress) -> Result:
         if self.mixture is None:
             return Result(self.above(np.inf), settings, None, self.warnings, self.notes)
-        # At sensitivity 0 the cut stops half-way to the strongest response, so the clearest vessels stay.
-        share = min(self.threshold / self.mixture.histogram.edges[-1], 1)
-        weakest = max(2 * share / (1 + share), 1 / SENSITIVITY_RANGE)
-        boost = float(
-            np.exp(np.interp(settings.sensitivity, (0, 0.5, 1), np.log([weakest, 1, SENSITIVITY_RANGE])))
-        )
+        # The whole response is scaled, so that the MRF's likelihoods move with the threshold.
+        boost = float(np.exp(np.interp(settings.sensitivity, (0, 0.5, 1), np.log(self.boosts))))
         mask = self.above(self.threshold / boost)
-        candidates = near_boundary(mask, MRF_REACH)
+        candidates = contested(mask, self.strength, -self.mixture.prior_log_odds)
         if self.region is not None:
             candidates = candidates[self.region.flat[candidates]]
         odds = self.mixture.log_odds(self.filtered.take(candidates) * np.float64(self.gain * boost))
@@ -98,13 +95,26 @@ def analyse(scan: Scan, settings: Settings, progress: Progress) -> FilteredScan:
     threshold = mixture.threshold()
     mixture = replace(mixture, histogram=fine.merged(np.arange(0, LEVELS + 1, LEVELS // CHART_BINS)))
     warnings, gain = _doubts(mixture, threshold), (high - low) / strongest
-    evidence = FilteredScan(filtered, scan.region, warnings, notes, mixture, gain, threshold)
+    evidence = FilteredScan(
+        filtered, scan.region, warnings, notes, mixture, gain, threshold, _boosts(fine, threshold)
+    )
     if settings.mrf_strength is not None or threshold == np.inf:
         return replace(evidence, strength=settings.mrf_strength or 0.0)
     strength = estimate_strength(evidence.above(threshold))
     return replace(
         evidence, strength=strength, notes=(*notes, f"Estimated an MRF strength of {strength:.2f}.")
     )
+
+
+def _boosts(histogram: Histogram, threshold: float) -> tuple[float, ...]:
+    """From keeping the clearest vessels, which stops half-way to the strongest response, to the faintest."""
+    if not 0 < threshold < np.inf:
+        return (1, 1, 1)
+    edges = histogram.edges
+    above = histogram.counts.sum() - np.r_[0, histogram.counts.cumsum()]
+    lowest = np.interp(-MOST_GROWTH * np.interp(threshold, edges, above), -above, edges)
+    ends = (threshold + edges[-1]) / 2, threshold, min(lowest, threshold)
+    return tuple(threshold / np.clip(ends, threshold / SENSITIVITY_RANGE, threshold * SENSITIVITY_RANGE))
 
 
 def _doubts(mixture: Mixture, threshold: float) -> tuple[str, ...]:

@@ -20,9 +20,10 @@ TYPICAL_CLEARANCE = 3.0  # the same in the median window's SDs: an unusually smo
 FEWEST_PIXELS = 100  # in a smaller window, noise passes those tests by chance
 WIDEST_VESSEL = 1 / 8  # of the image's shorter side; anything wider is tissue
 _TISSUE_SAMPLES = 128  # along the longer side: enough to find the level of something that wide
-# The cut on the share of votes at sensitivity 0, 0.5 and 1. It is low because only the few windows that
-# miss every bright vessel can see a faint one.
-SHARE_CUTS = (0.6, 0.01, 0.001)
+SHARE_CUT = 0.01  # low, because only the few windows that miss every bright vessel can see a faint one
+STRICTEST_CUT = 0.6  # of the highest share, at sensitivity 0
+LOOSEST_CUT = 0.004  # at sensitivity 1: about two votes
+LOOSEST_CLEARANCE = 2.0  # at sensitivity 1, each window cuts only this many SDs above its background
 PTILE_RANGE = 4.0  # sensitivity 0 and 1 divide and multiply the odds of being vessel by this
 
 
@@ -30,23 +31,35 @@ PTILE_RANGE = 4.0  # sensitivity 0 and 1 divide and multiply the odds of being v
 class Ensemble:
     """The votes of the windows, and the mask that follows from them. Arrays have the image's shape."""
 
-    votes: np.ndarray  # how many windows called each pixel vessel
-    coverage: np.ndarray  # how many windows held it; 0 outside the region
     windows: np.ndarray  # a row (top, bottom, left, right) each, as slice bounds
+    coverage: np.ndarray  # how many windows hold each pixel; 0 outside the region
     region: np.ndarray
     ptile: float | None
     sensitivity: float
+    _levels: np.ndarray
+    _voters: np.ndarray  # the windows that do not abstain
+    _thresholds: np.ndarray  # theirs, as levels: a row for sensitivity up to 0.5, and one for 1
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """How many windows call each pixel vessel."""
+        own, loosest = self._thresholds
+        lowered = own - np.rint(max(2 * self.sensitivity - 1, 0) * (own - loosest)).astype(int)
+        return count_above(self._levels, self._voters, lowered)
 
     @cached_property
     def score(self) -> np.ndarray:
-        """What is cut: the count of votes given a p-tile, otherwise their share."""
-        return self.votes / np.maximum(self.coverage, 1) if self.ptile is None else self.votes
+        """What is cut: the count of votes given a p-tile, otherwise their share, a lone vote being chance."""
+        if self.ptile is not None:
+            return self.votes
+        return self.votes * (self.votes > 1) / np.maximum(self.coverage, 1)
 
     @cached_property
     def threshold(self) -> float:
         """The score above which a pixel is vessel."""
         if self.ptile is None:
-            return float(np.exp(np.interp(self.sensitivity, (0, 0.5, 1), np.log(SHARE_CUTS))))
+            cuts = max(STRICTEST_CUT * self.score.max(), SHARE_CUT), SHARE_CUT, LOOSEST_CUT
+            return float(np.exp(np.interp(self.sensitivity, (0, 0.5, 1), np.log(cuts))))
         ptile = self.ptile / (self.ptile + (1 - self.ptile) * PTILE_RANGE ** (2 * self.sensitivity - 1))
         at_most = np.bincount(self.votes[self.region]).cumsum()
         return float(np.searchsorted(at_most, ptile * at_most[-1]))
@@ -118,14 +131,17 @@ def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Pr
         splits.append(otsu(counts[:, 1:], values))
         if settings.ptile is None:
             classes.append(_class_moments(counts[:, 1:], values - values[0], splits[-1]))
-    thresholds, voters = np.concatenate(splits), np.ones(len(windows), bool)
+    own = np.concatenate(splits) + 1
+    loosest, voting = own, np.ones(len(windows), bool)
     if settings.ptile is None:
+        voting, noise_top = _judged(np.concatenate(classes, axis=-1))
         # A window that cuts below the level of tissue is telling the body from the air round it.
-        voters = thresholds >= np.searchsorted(values, _tissue_level(image, region), side="right") - 1
-        voters &= _hold_vessels(np.concatenate(classes, axis=-1))
-    votes = count_above(levels, windows[voters], thresholds[voters] + 1)
-    held = coverage(image.shape, windows) * region
-    return Ensemble(votes, held, windows, region, settings.ptile, settings.sensitivity)
+        voting &= own >= np.searchsorted(values, _tissue_level(image, region), side="right")
+        loosest = np.clip(np.searchsorted(values - values[0], noise_top, side="right"), 1, own)
+    held, thresholds = coverage(image.shape, windows) * region, np.array([own, loosest])[:, voting]
+    return Ensemble(
+        windows, held, region, settings.ptile, settings.sensitivity, levels, windows[voting], thresholds
+    )
 
 
 def _tissue_level(image: np.ndarray, region: np.ndarray) -> float:
@@ -143,13 +159,12 @@ def _class_moments(counts: np.ndarray, values: np.ndarray, splits: np.ndarray) -
     return np.array([lower, powers @ counts.T.astype(float) - lower])
 
 
-def _hold_vessels(moments: np.ndarray) -> np.ndarray:
-    """Which windows have an upper class that is a minority, and well clear of the background's spread."""
+def _judged(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which windows have an upper class that is a clear minority; and where each one's background ends."""
     below, above = moments[:, 0]
     (background, squares), (vessel, _) = moments[:, 1:] / np.maximum(moments[:, :1], 1)
     spread = np.sqrt(np.maximum(squares - background**2, 0))
     split = (above > 0) & (below + above >= FEWEST_PIXELS)
-    if not split.any():
-        return split
-    clearance = np.maximum(OWN_CLEARANCE * spread, TYPICAL_CLEARANCE * np.median(spread[split]))
-    return split & (above < MINORITY * (below + above)) & (vessel - background > clearance)
+    typical = np.median(spread[split]) if split.any() else 0
+    clear = vessel - background > np.maximum(OWN_CLEARANCE * spread, TYPICAL_CLEARANCE * typical)
+    return split & clear & (above < MINORITY * (below + above)), background + LOOSEST_CLEARANCE * spread

@@ -67,6 +67,20 @@ def estimate_strength(mask: np.ndarray) -> float:
     return float(strengths[(surprise * counts).sum(axis=1).argmin()])
 
 
+def contested(mask: np.ndarray, strength: float, log_ratio: float) -> np.ndarray:
+    """Candidates for `icm`: the mask's rim, and the voxels beside it that the first pass could switch on.
+
+    `log_ratio` is the most that a voxel outside the mask has. Unlike `near_boundary`, this stays few when the
+    mask is speckled with noise.
+    """
+    cube = 3 ** sum(length > 1 for length in mask.shape)
+    needed = (
+        (cube - 1 - log_ratio / strength) / 2 if strength else 0
+    )  # vessel neighbours, to outweigh the rest
+    counts = _over_cube(np.add, np.ascontiguousarray(mask).view(np.uint8))
+    return np.flatnonzero((mask | (counts > int(np.clip(needed, 0, cube)))) & (counts < cube))
+
+
 def near_boundary(mask: np.ndarray, reach: int = 1) -> np.ndarray:
     """The flat indices of the voxels that have the other label within `reach` voxels, diagonals included."""
     grown, shrunk = mask, mask
