@@ -1,32 +1,31 @@
 """One scan from its files to its outputs: what `segment` does once, and `batch` for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from os import W_OK, access
 from pathlib import Path
 
 import numpy as np
 
 from .errors import VesselStatError
 from .figures.views import strip, views_of
-from .files.atomic import replacing
+from .files.atomic import check_outputs, replacing
 from .files.grid import Grid
-from .files.images import Volume, check_fits, open_image, read_volume
-from .files.masks import laid_on, read_labels, squared
+from .files.images import NO_VOXEL_SIZE, Volume, check_fits, open_image, read_volume
+from .files.masks import laid_on, mask_notes, read_labels
 from .files.points import Point, indices_of, read_points
 from .files.source import Source
 from .files.writing import files_written, write_mask
+from .measuring import measured, save_branches
 from .progress import Progress, part
+from .report import render_report
 from .results import Result
 from .segmentation import segment
 from .settings import Settings
-from .tables import write_branches
 from .vessel_tree import Tree
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 THUMBNAIL_PIXELS = 320
-NO_VOXEL_SIZE = "A picture's voxel size is often a placeholder; if it matters, give it with --spacing."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,70 +102,44 @@ def run_job(source: Source, request: Request, outputs: Outputs, progress: Progre
         tree, tree_grid = measured(Volume(result.mask, grid), part(progress, segmented, 0.9))
 
     progress(0.9, "Writing")
-    orientation = grid.orientation if grid.placed else None
+    name = source.path.resolve().name if source.path.is_dir() else source.path.name
+    outcome = Outcome(result, grid, tree)
     with ExitStack() as stack:
-        write_mask(result.mask, grid, stack.enter_context(replacing(outputs.mask)))
-        if outputs.plot or outputs.thumbnail:
-            dark = request.settings.dark
-            views = views_of(
-                array, grid.spacing, result.mask, dark=dark, orientation=orientation, region=region
-            )
-        if outputs.thumbnail:
-            strip(views, THUMBNAIL_PIXELS).save(stack.enter_context(replacing(outputs.thumbnail)), quality=90)
-        if outputs.plot:
-            from .figures.chart import save_overview
 
-            save_overview(views, result, stack.enter_context(replacing(outputs.plot)))
-        if outputs.report:
-            from .report import render_report
+        def stage(path: Path) -> Path:
+            return stack.enter_context(replacing(path))
 
-            name = source.path.resolve().name if source.path.is_dir() else source.path.name
-            page = render_report(
-                array, grid.spacing, result, orientation=orientation, tree=tree, name=name, region=region
-            )
-            stack.enter_context(replacing(outputs.report)).write_text(page, "utf-8", "replace")
+        write_mask(result.mask, grid, stage(outputs.mask))
         if outputs.branches and tree:
-            save_branches(tree, tree_grid, stack.enter_context(replacing(outputs.branches)))
-    return Outcome(result, grid, tree)
+            save_branches(tree, tree_grid, stage(outputs.branches))
+        _illustrate(outcome, array, region, name, outputs, stage)
+    return outcome
 
 
-def measured(mask: Volume, progress: Progress) -> tuple[Tree, Grid]:
-    """The tree of a mask, and the grid that its points are on."""
-    from .stages.measurement import measure
+def _illustrate(
+    outcome: Outcome,
+    array: np.ndarray,
+    region: np.ndarray | None,
+    name: str,
+    outputs: Outputs,
+    stage: Callable[[Path], Path],
+) -> None:
+    result, spacing = outcome.result, outcome.grid.spacing
+    orientation = outcome.grid.orientation if outcome.grid.placed else None
+    if outputs.plot or outputs.thumbnail:
+        dark = result.settings.dark
+        views = views_of(array, spacing, result.mask, dark=dark, orientation=orientation, region=region)
+    if outputs.thumbnail:
+        strip(views, THUMBNAIL_PIXELS).save(stage(outputs.thumbnail), quality=90)
+    if outputs.plot:
+        from .figures.chart import save_overview  # matplotlib is slow to load
 
-    mask = squared(mask)
-    return measure(mask.array, mask.spacing, progress=progress), mask.grid
-
-
-def save_branches(tree: Tree, grid: Grid, path: Path) -> None:
-    """Write the table of branches, with their places in the patient."""
-    to_lps = np.vstack([np.column_stack([*grid.directions, grid.origin]), (0, 0, 0, 1)])
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        write_branches(file, tree, to_lps)
-
-
-def mask_notes(mask: Source | None, label: str | None) -> tuple[str, ...]:
-    """A word of caution if a mask is several segments taken as one."""
-    if mask is None or label is not None or len(mask.segments) < 2:
-        return ()
-    return (f"The mask's {len(mask.segments)} segments were taken together; choose one with --label.",)
-
-
-def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
-    """Refuse, before any work, an output that is an input, is given twice or cannot be written."""
-    inputs = [path for path in inputs if path.exists()]
-    places = [str(path.resolve()).casefold() for path in outputs]
-    for path, place in zip(outputs, places, strict=True):
-        if path.exists() and any(path.samefile(other) for other in inputs):
-            raise VesselStatError(f"the output {path} would overwrite an input: choose another name")
-        if places.count(place) > 1:
-            raise VesselStatError(f"{path} is given for two outputs")
-        if path.is_dir():
-            raise VesselStatError(f"the output {path} is a folder: name a file")
-        if not path.parent.is_dir():
-            raise VesselStatError(f"cannot write {path}: the folder {path.parent} does not exist")
-        if not access(path if path.exists() else path.parent, W_OK):
-            raise VesselStatError(f"cannot write {path}: permission denied")
+        save_overview(views, result, stage(outputs.plot))
+    if outputs.report:
+        page = render_report(
+            array, spacing, result, orientation=orientation, tree=outcome.tree, name=name, region=region
+        )
+        stage(outputs.report).write_text(page, "utf-8", "replace")
 
 
 def _check_formats(outputs: Outputs) -> None:

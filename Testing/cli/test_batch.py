@@ -79,7 +79,9 @@ def test_a_second_run_does_only_what_is_missing_or_changed(run):
     assert redone(run, "in", *ONE_JOB) == []
     assert Path("out/summary.csv").read_bytes() == table
     Path("out/a.seg.nrrd").unlink()
+    dated = Path("in/b.raw").stat().st_mtime_ns
     Path("in/b.raw").write_bytes(vessels()[0][::-1].tobytes())
+    os.utime("in/b.raw", ns=(dated, dated))
     save(Path("in/more/c.nrrd"))
     assert redone(run, "in", *ONE_JOB) == ["a", "b", "more-c"]
     assert redone(run, "in", *ONE_JOB, "--sensitivity", 0.7) == ["a", "b", "c", "more-c"]

@@ -109,6 +109,13 @@ def test_a_cut_off_last_slice_is_refused(refused, keep):
     assert f"{last} is cut off" in refused("segment", FOLDER, "-o", "out.nrrd")
 
 
+def test_a_cut_off_file_of_another_series_does_not_block_this_one():
+    dicom_series(FOLDER, vessels()[0][FEW])
+    (scout,) = dicom_series(FOLDER, vessels()[0][:1], number=5)
+    cut(scout, -(vessels()[0][0].nbytes + 120))  # in its header, after its series' UID
+    assert open_image(FOLDER, "1.2.3.2").grid.shape[0] == 6
+
+
 def test_compressed_slices_are_read_and_a_cut_off_one_is_refused(refused):
     files = dicom_series(FOLDER, vessels()[0][FEW])
     for file in files:

@@ -1,6 +1,8 @@
 """Files as users save them are read whole and in place, or refused."""
 
 import gzip
+import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +68,13 @@ def test_paths_with_spaces_accents_and_other_scripts(run, extension):
     scan = save(folder / f"é 血管.{extension.lower()}").rename(folder / f"é 血管.{extension}")
     run("segment", scan, "-o", folder / f"μάσκα.{extension}", *QUICK)
     assert read_image(folder / f"μάσκα.{extension}").array.any()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_unicode_is_refused(refused, scan):
+    latin = os.fsdecode(b"caf\xe9.nii.gz")
+    assert "rename it" in refused("segment", scan, "-o", latin)
+    assert "rename it" in refused("segment", scan.rename(latin), "-o", "out.nrrd")
 
 
 @pytest.mark.parametrize("keep", [0.5, -60, 0.001])

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import VesselStatError
-from ..files.atomic import STAGING_PREFIX
-from ..job import Request, check_outputs
+from ..files.atomic import STAGING_PREFIX, check_outputs
+from ..job import Request
 from ..limits import memory_available
 from ..parallel import thread_count
 from ..progress import Progress, silent

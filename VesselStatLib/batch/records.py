@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
@@ -20,6 +20,7 @@ RECORDS = ".vesselstat"
 SUBFOLDERS = ("plots", "reports", "branches", "thumbnails")
 OK, DOUBTFUL, FAILED = "ok", "doubtful", "failed"
 _LONGEST_STEM = 60  # characters: with a parent's name and an extension, within any file system's limit
+_SAMPLED_BYTES = 2**15
 
 Row = dict[str, Any]  # of the summary
 
@@ -88,7 +89,7 @@ def names_for(entries: Sequence[Entry], records: dict[str, Record], folder: Path
 
 
 def digest(*parts: object) -> str:
-    """A short fingerprint of plain values."""
+    """A fingerprint of plain values."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
@@ -97,11 +98,13 @@ def file_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def stamps(files: Iterable[Path]) -> list[tuple[str, int, int]]:
-    """What changes when any of `files` does, without reading them."""
-    return sorted(
-        (str(file.resolve()), (status := file.stat()).st_size, status.st_mtime_ns) for file in files
-    )
+def stamp(path: Path) -> tuple[str, int, int, str]:
+    """What changes when a file does, without reading it all. Archives can give two versions one date."""
+    status = path.stat()
+    with path.open("rb") as file:
+        file.seek(max(status.st_size - _SAMPLED_BYTES, 0) // 2)
+        middle = hashlib.sha256(file.read(_SAMPLED_BYTES)).hexdigest()
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, middle
 
 
 def _stem(entry: Entry) -> str:

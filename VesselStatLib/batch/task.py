@@ -13,7 +13,7 @@ from ..limits import check_size, memory_needed
 from ..settings import ADAPTIVE
 from .discovery import Entry
 from .pool import Line
-from .records import Record, Row, digest, file_digest, outputs_of, stamps
+from .records import Record, Row, digest, file_digest, outputs_of, stamp
 from .summary import row_of
 
 
@@ -34,7 +34,7 @@ class Task:
         files = [*self.entry.files(), *others, *(file for path in others for file in data_files(path))]
         choices = asdict(self.request) | {"settings": self.request.settings.in_effect()}
         del choices["mask"], choices["point_list"]
-        return digest(__version__, choices, stamps(files))
+        return digest(__version__, choices, sorted(map(stamp, files)))
 
     def written(self) -> list[str]:
         """Its outputs, from the batch's folder."""
@@ -63,6 +63,8 @@ def do(task: Task, line: Line) -> Row:
         source.nbytes + max(memory_needed(shape, m) for m in (task.request.settings.method, ADAPTIVE))
     )
     _keep_edits(task)
+    if task.record.signature:  # from here until the new record is saved, the files are neither run's
+        replace(task.record, signature="").save(task.folder, task.name)
     row = row_of(run_job(source, task.request, task.outputs, line.progress))
     for stale in {*outputs_of(task.folder, task.name).paths()} - {*task.outputs.paths()}:
         stale.unlink(missing_ok=True)  # a plot or a report of the earlier result

@@ -4,8 +4,7 @@ from argparse import Namespace
 
 from ..errors import VesselStatError
 from ..files.images import Volume, open_image
-from ..files.masks import on_one_grid, read_labels, read_mask, squared
-from ..job import mask_notes
+from ..files.masks import mask_notes, on_one_grid, read_labels, read_mask, squared
 from ..stages.metrics import evaluate
 from ..tables import SCORE_COLUMNS
 from .choices import spacing_from

@@ -3,10 +3,10 @@
 from argparse import Namespace
 
 from ..errors import VesselStatError
-from ..files.atomic import replacing
-from ..files.images import Volume, open_image
-from ..files.masks import read_labels
-from ..job import NO_VOXEL_SIZE, check_outputs, mask_notes, measured, save_branches
+from ..files.atomic import check_outputs, replacing
+from ..files.images import NO_VOXEL_SIZE, Volume, open_image
+from ..files.masks import mask_notes, read_labels
+from ..measuring import measured, save_branches
 from ..tables import tree_columns
 from .choices import spacing_from
 from .terminal import progress_bar, say, say_columns, warn

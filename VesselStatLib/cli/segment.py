@@ -4,8 +4,9 @@ from argparse import Namespace
 
 import numpy as np
 
+from ..files.atomic import check_outputs
 from ..files.images import open_image
-from ..job import Outcome, Outputs, check_outputs, run_job
+from ..job import Outcome, Outputs, run_job
 from ..report.scan_page import size_in_words
 from .choices import request_from
 from .terminal import progress_bar, say, warn

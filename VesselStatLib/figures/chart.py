@@ -26,7 +26,7 @@ _SIDE_PLACES = (
 def fit_figure(fit: Fit) -> Figure:
     """The chart alone."""
     figure = Figure((_WIDTH * 0.9, _CHART_HEIGHT), _DPI)
-    draw_fit(figure.add_axes((0.075, 0.15, 0.66, 0.82)), fit)
+    draw_fit(figure.add_axes((0.115, 0.15, 0.63, 0.82)), fit)
     return figure
 
 
@@ -55,7 +55,7 @@ def save_overview(views: Sequence[View], result: Result, path: Path) -> None:
         axes = axes_at(left, height - margin - up, across, up)
         _draw_view(axes, view, inches_per_mm * _DPI, overlay)
         left += across + gap
-    chart = axes_at(0.8, foot + 0.55, _WIDTH - 3.4, _CHART_HEIGHT - 0.55)
+    chart = axes_at(1.15, foot + 0.55, _WIDTH - 3.75, _CHART_HEIGHT - 0.55)
     if result.fit is None:
         chart.set_axis_off()
         chart.text(0.55, 0.5, NO_FIT, ha="center")
@@ -82,6 +82,7 @@ def draw_fit(axes: Axes, fit: Fit) -> None:
         axes.plot([], [], " ", label="No threshold: nothing passes")
     axes.set_ylim(floor, 2 * max(counts.max(initial=1), 1))
     axes.set(yscale="log", xlabel=fit.quantity, ylabel="Voxels")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.margins(x=0.01)
     axes.spines[["top", "right"]].set_visible(False)
@@ -89,7 +90,8 @@ def draw_fit(axes: Axes, fit: Fit) -> None:
 
 
 def _draw_view(axes: Axes, view: View, scale: float, overlay: bool) -> None:
-    axes.imshow(np.asarray(view.picture(scale, overlay=overlay).convert("RGB")), aspect="auto")
+    pixels = np.asarray(view.picture(scale, overlay=overlay).convert("RGBA"))
+    axes.imshow(pixels, aspect="auto", interpolation="none")
     axes.set_axis_off()
     axes.set_title(f"{view.title} with the result" if overlay else view.title, fontsize=10, y=1)
     for side, (x, y, across, up) in zip(view.sides, _SIDE_PLACES, strict=False):

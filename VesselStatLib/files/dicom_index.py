@@ -63,6 +63,8 @@ class Series:
 
     def __str__(self) -> str:
         first = self.instances[0]
+        if not first.size:
+            return f"{self.label} (damaged)"
         count = sum(instance.frames for instance in self.instances)
         size = " × ".join(map(str, (*first.size[::-1], count)))
         described = f'"{first.description}"' if first.description else ""
@@ -86,12 +88,12 @@ def find_series(files: Iterable[Path]) -> list[Series]:
         by_uid[instance.series_uid].append(instance)
     groups = [group for members in by_uid.values() for group in _scans_of([i for i in members if i.size])]
     for broken in (instance for instance in instances if not instance.size):
-        # It may be a slice of any series beside it, so none of those is known to be whole.
-        beside = [group for group in groups if group[0].path.parent == broken.path.parent]
-        own = [group for group in beside if group[0].series_uid == broken.series_uid]
-        for group in own or beside:
+        # It may be a slice of any series beside it that fits what is left of its UID.
+        beside = (group for group in groups if group[0].path.parent == broken.path.parent)
+        owners = [group for group in beside if group[0].series_uid.startswith(broken.series_uid)]
+        for group in owners:
             group.append(broken)
-        if not beside:
+        if not owners:
             groups.append([broken])
     groups.sort(key=lambda group: (group[0].series_number.zfill(12), group[0].series_uid, group[0].path))
     numbers = [group[0].series_number for group in groups]
@@ -104,7 +106,9 @@ def series_of(path: Path) -> Series:
     """The scan that one file belongs to: a slice stands for its series, as it does in Slicer."""
     alone = find_series([path])
     if not alone:
-        raise VesselStatError(f"{path} is a DICOM file with no scan in it, such as a report")
+        raise VesselStatError(
+            f"{path} is DICOM but not a scan; export a DICOM segmentation as .seg.nrrd first"
+        )
     if len(alone[0].instances[0].positions) != 1:
         return alone[0]
     beside = (file for file in path.parent.iterdir() if file.is_file() and not file.name.startswith("."))

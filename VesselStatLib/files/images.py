@@ -16,6 +16,7 @@ from .native import format_of
 from .source import Source
 from .volumes import open_volume
 
+NO_VOXEL_SIZE = "A picture's voxel size is often a placeholder; if it matters, give it with --spacing."
 # Named here because ITK knows some of these only in lower case.
 _IMAGE_IO = {
     **dict.fromkeys((".nii", ".nii.gz", ".hdr", ".hdr.gz"), nifti.IMAGE_IO),

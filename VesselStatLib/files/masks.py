@@ -41,6 +41,13 @@ def read_labels(source: Source, label: str | None = None) -> Volume:
     return Volume(mask, source.grid)
 
 
+def mask_notes(mask: Source | None, label: str | None) -> tuple[str, ...]:
+    """A word of caution if a mask is several segments taken as one."""
+    if mask is None or label is not None or len(mask.segments) < 2:
+        return ()
+    return (f"The mask's {len(mask.segments)} segments were taken together; choose one with --label.",)
+
+
 def laid_on(mask: Volume, grid: Grid, path: Path) -> np.ndarray:
     """`mask` on `grid`, by nearest neighbour. `path` is its file, for errors."""
     if not _comparable(mask.grid, grid):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from ..errors import VesselStatError
 from .grid import Grid
 from .source import damaged
 
@@ -38,17 +39,25 @@ def guarded(failure: Exception) -> Iterator[None]:
         os.close(terminal)
 
 
+def name_for_itk(path: Path) -> str:
+    """`path` as text. SimpleITK aborts the process on a name that is not valid Unicode."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError as error:
+        raise VesselStatError(f"{path} has a name in an old encoding, not UTF-8: rename it") from error
+
+
 def format_of(path: Path) -> str:
     """The name of the ImageIO that recognises `path`, or "" if none does."""
     with guarded(damaged(path)):
-        return sitk.ImageFileReader.GetImageIOFromFileName(str(path))
+        return sitk.ImageFileReader.GetImageIOFromFileName(name_for_itk(path))
 
 
 def header_of(path: Path, image_io: str) -> sitk.ImageFileReader:
     """A reader that has read only the header."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO(image_io)
-    reader.SetFileName(str(path))
+    reader.SetFileName(name_for_itk(path))
     with guarded(damaged(path)):
         reader.ReadImageInformation()
     return reader
@@ -74,7 +83,7 @@ def bytes_of(header: sitk.ImageFileReader) -> int:
 def voxels_of(path: Path, image_io: str) -> np.ndarray:
     """The file's voxels as `(frame, z, y, x, channel)`, in ITK's own buffer."""
     with guarded(damaged(path)):
-        image = sitk.ReadImage(str(path), imageIO=image_io)
+        image = sitk.ReadImage(name_for_itk(path), imageIO=image_io)
     shape = (*image.GetSize(), 1)[2::-1]
     return array_of(image).reshape(-1, *shape, image.GetNumberOfComponentsPerPixel())
 

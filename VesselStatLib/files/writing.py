@@ -9,7 +9,7 @@ from ..appearance import SEGMENT_COLOUR, SEGMENT_NAME, SEGMENT_TERMINOLOGY
 from ..errors import VesselStatError
 from .grid import Grid
 from .images import read_image
-from .native import guarded, image_of
+from .native import guarded, image_of, name_for_itk
 from .nifti import finish_nifti
 
 SEGMENTATION = ".seg.nrrd"
@@ -21,6 +21,7 @@ _DATA_SUFFIXES = {".nhdr": ".raw.gz", ".mhd": ".zraw"}
 def files_written(path: Path, grid: Grid) -> list[Path]:
     """What `write_mask` will write for `path`, or an error if that format cannot hold `grid`."""
     suffix = _suffix(path)
+    name_for_itk(path)
     if suffix == ".png" and grid.shape[0] > 1:
         raise VesselStatError(f"{path} cannot hold {grid.shape[0]} slices: use .seg.nrrd, .nii.gz or .tif")
     if suffix in _DATA_SUFFIXES and "%" in path.name:
@@ -52,7 +53,7 @@ def write_image(values: np.ndarray, grid: Grid, path: Path) -> None:
     )  # in lower case, for ITK
     failure = OSError("the file was left incomplete; is the disk full?")
     with guarded(failure):
-        sitk.WriteImage(image, str(written), useCompression=not nifti, compressionLevel=1)
+        sitk.WriteImage(image, name_for_itk(written), useCompression=not nifti, compressionLevel=1)
     del image
     try:  # several of ITK's writers do not report a failed write
         complete = np.count_nonzero(read_image(written).array) == np.count_nonzero(values)
