@@ -15,6 +15,9 @@ SEGMENT_TERMINOLOGY = (
     "~^^"
     "~^^"
 )
+# Slicer's conversion to a surface, by surface nets with their own light smoothing. Its default shrinks a
+# one-voxel branch to nothing, and no smoothing at all breaks an oblique one into beads.
+SURFACE_PARAMETERS = {"Conversion method": "1", "SurfaceNets smoothing": "1", "Smoothing factor": "0.2"}
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 HISTOGRAM_COLOUR: Colour = (0.75, 0.75, 0.75)

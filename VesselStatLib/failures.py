@@ -16,4 +16,4 @@ def cause_of(error: Exception) -> str:
         return "not enough memory: crop the scan or close other programs"
     if isinstance(error, OSError) and error.strerror:
         return one_line(f"{error.filename}: {error.strerror}" if error.filename else error.strerror)
-    return one_line(f"unexpected {type(error).__name__}: {error} (VESSELSTAT_DEBUG=1 shows where)")
+    return one_line(f"unexpected {type(error).__name__}: {error}")

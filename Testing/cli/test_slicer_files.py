@@ -73,9 +73,13 @@ def test_a_one_voxel_branch_keeps_its_surface(scan, scene):
     write_mask(line, read_image(scan).grid, Path("line.seg.nrrd"))
     segmentation, segment = opened(scene, "line.seg.nrrd")
     assert segmentation.CreateRepresentation("Closed surface")
-    mass = vtk.vtkMassProperties()
-    mass.SetInputData(segment.GetRepresentation("Closed surface"))
-    assert mass.GetVolume() > 0.1 * 30 * 0.72  # smoothed, it has none
+    mass, pieces = vtk.vtkMassProperties(), vtk.vtkPolyDataConnectivityFilter()
+    for measure in (mass, pieces):
+        measure.SetInputData(segment.GetRepresentation("Closed surface"))
+    pieces.SetExtractionModeToAllRegions()
+    pieces.Update()
+    assert mass.GetVolume() > 0.1 * 30 * 0.72  # with Slicer's defaults it has none
+    assert pieces.GetNumberOfExtractedRegions() == 1
 
 
 @pytest.mark.parametrize("overlapping", [False, True], ids=["one layer", "two layers"])
