@@ -1,7 +1,7 @@
 """Thresholds on intensity alone, for the benchmark to compare the methods with.
 
 The two mixtures are their authors' models as Lu 2016 describes them, fitted by this library's EM and cut by
-MAP. They are not those authors' whole methods, which add spatial steps.
+MAP. They are not those authors' whole methods.
 """
 
 from collections.abc import Callable

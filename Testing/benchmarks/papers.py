@@ -2,7 +2,7 @@
 
 Run: python Testing/benchmarks/papers.py [FOLDER]
 
-FOLDER holds cases as `vesselstat benchmark` takes them; its `dsa_*` and `simtof_*` are used.
+FOLDER holds cases as `vesselstat benchmark` takes them; its `dsa_*` and `*tof*` are used.
 """
 
 import sys
@@ -78,7 +78,24 @@ def projections(folder):
             print(f"| `{pattern}` | {name} | {' | '.join(f'{mean:.3f}' for mean in means)} |")
 
 
+def unlabelled(folder):
+    print("\n| Scan | Centerline, global Otsu (pixels) | Of that, kept | Centerline added |")
+    print("|---|---|---|---|")
+    for path in sorted(folder.glob("*tof*")):
+        if (case := Case.read(path)).label is None:
+            sums = np.zeros(3)
+            for image in map(case.volume.array.max, range(3)):
+                plain, ours = image > threshold_otsu(image), vs.otsu_ensemble(image).mask
+                sums += (
+                    skeletonize(plain).sum(),
+                    ours[skeletonize(plain)].sum(),
+                    skeletonize(ours)[~plain].sum(),
+                )
+            print(f"| `{path.name}` | {sums[0]:.0f} | {sums[1] / sums[0]:.0%} | {sums[2] / sums[0]:.0%} |")
+
+
 if __name__ == "__main__":
     phantoms()
     if len(sys.argv) > 1:
         projections(Path(sys.argv[1]))
+        unlabelled(Path(sys.argv[1]))

@@ -32,13 +32,17 @@ class Ensemble:
     """The votes of the windows, and the mask that follows from them. Arrays have the image's shape."""
 
     windows: np.ndarray  # a row (top, bottom, left, right) each, as slice bounds
-    coverage: np.ndarray  # how many windows hold each pixel; 0 outside the region
     region: np.ndarray
     ptile: float | None
     sensitivity: float
     _levels: np.ndarray
     _voters: np.ndarray  # the windows that do not abstain
     _thresholds: np.ndarray  # theirs, as levels: a row for sensitivity up to 0.5, and one for 1
+
+    @cached_property
+    def coverage(self) -> np.ndarray:
+        """How many windows hold each pixel; 0 outside the region."""
+        return coverage(self.region.shape, self.windows) * self.region
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -138,10 +142,8 @@ def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Pr
         # A window that cuts below the level of tissue is telling the body from the air round it.
         voting &= own >= np.searchsorted(values, _tissue_level(image, region), side="right")
         loosest = np.clip(np.searchsorted(values - values[0], noise_top, side="right"), 1, own)
-    held, thresholds = coverage(image.shape, windows) * region, np.array([own, loosest])[:, voting]
-    return Ensemble(
-        windows, held, region, settings.ptile, settings.sensitivity, levels, windows[voting], thresholds
-    )
+    voters, thresholds = windows[voting], np.array([own, loosest])[:, voting]
+    return Ensemble(windows, region, settings.ptile, settings.sensitivity, levels, voters, thresholds)
 
 
 def _tissue_level(image: np.ndarray, region: np.ndarray) -> float:
