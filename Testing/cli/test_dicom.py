@@ -18,7 +18,9 @@ from cli.samples import (
     dicom_file,
     dicom_series,
     flat_vessels,
+    image_of,
     load,
+    position,
     same_geometry,
     vessels,
 )
@@ -53,6 +55,24 @@ def test_a_shuffled_oblique_series_lies_where_itk_puts_it(run):
     run("segment", FOLDER, "-o", "out.seg.nrrd", *QUICK)
     by_itk = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(FOLDER)))
     assert same_geometry(sitk.ReadImage("out.seg.nrrd"), by_itk)
+
+
+@pytest.mark.parametrize("modality", ["MR", "OT"])
+def test_a_series_that_itk_wrote(modality):
+    image = image_of(vessels()[0][FEW].astype(np.uint16), np.eye(3))
+    writer = sitk.ImageFileWriter()
+    writer.KeepOriginalImageUIDOn()
+    FOLDER.mkdir()
+    for index in range(6):
+        plane, place = image[:, :, index], "\\".join(decimals(position((index, 0, 0), image)))
+        tags = {"0008|0060": modality, "0020|000e": "1.2", "0020|0032": place, "0020|0037": r"1\0\0\0\1\0"}
+        for tag, value in tags.items():
+            plane.SetMetaData(tag, value)
+        writer.SetFileName(str(FOLDER / f"{index}.dcm"))
+        writer.Execute(plane)
+    volume = read_image(FOLDER)
+    assert np.array_equal(volume.array, vessels()[0][FEW])
+    assert volume.grid.positions((5, 4, 3)) == pytest.approx(position((5, 4, 3), image))
 
 
 def test_one_file_stands_for_its_series(run):

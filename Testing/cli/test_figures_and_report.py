@@ -17,7 +17,7 @@ from PIL import Image
 import VesselStatLib as vs
 from VesselStatLib import appearance
 from VesselStatLib.figures.chart import fit_figure, save_overview
-from VesselStatLib.figures.views import views_of
+from VesselStatLib.figures.views import MARGIN, views_of
 from VesselStatLib.report import render_report
 from VesselStatLib.results import Component
 
@@ -54,6 +54,13 @@ def test_dark_vessels_are_projected_by_their_minimum_inside_the_region():
     scan[1, 2, 3], scan[0], region[0] = 20, 0, False
     axial = views_of(scan, (1, 1, 1), scan == 20, dark=True, region=region)[0]
     assert axial.title == "Axial MinIP" and np.array_equal(axial.grey == 0, axial.vessels)
+
+
+def test_a_small_region_fills_the_picture():
+    region = np.zeros((60, 70, 80), bool)
+    region[:10, 30:40, 30:50] = True
+    coronal = views_of(region * 5, (1, 1, 1), region, region=region)[1]
+    assert coronal.size == (20 + 2 * MARGIN, 10 + MARGIN) and coronal.vessels.sum() == 200
 
 
 def test_the_chart_draws_every_curve_and_the_threshold_on_a_log_axis():

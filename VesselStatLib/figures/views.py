@@ -8,9 +8,11 @@ from PIL import Image
 
 from ..appearance import VESSEL_COLOUR
 from ..orientation import DEFAULT_ORIENTATION, plane_across
+from ..stages.morphology import bounds
 
 WINDOW = (1, 99.8)  # percentiles shown as black and white: a few metal voxels must not dim the rest
 GAMMA = 0.75  # lifts faint vessels out of the black, so that those missed can be seen
+MARGIN = 8  # voxels shown round a region
 OPACITY = 0.7  # of the result: the scan still shows through it
 _DOWN_AND_RIGHT = {"axial": "PL", "coronal": "IL", "sagittal": "IP"}
 _OPPOSITE = dict(zip("LRPASI", "RLAPIS", strict=True))
@@ -54,6 +56,9 @@ def views_of(
         array, vessels, spacing = array[None], vessels[None], (1, *spacing)
         region = None if region is None else region[None]
     letters, flat = orientation or DEFAULT_ORIENTATION, 1 in array.shape
+    if region is not None and region.any():
+        box = tuple(slice(max(first - MARGIN, 0), end + MARGIN) for first, end in bounds(region))
+        array, vessels, region = array[box], vessels[box], region[box]
     axes = {plane_across(letter): axis for axis, letter in enumerate(letters)}
     views = []
     for plane, wanted in _DOWN_AND_RIGHT.items():

@@ -63,7 +63,9 @@ def _stacked(planes: list[Plane], path: Path) -> tuple[Grid, list[list[Plane]]]:
             "files are missing, or two acquisitions are mixed; export one whole acquisition"
         )
     places = positions[[same[0] for same in slices]]
-    pixel = first.pixel_spacing if len(first.pixel_spacing) == 2 else (1.0, 1.0)
+    pixel = first.pixel_spacing
+    if len(pixel) != 2:  # other kinds of image keep it under other tags, which ITK knows
+        pixel = grid_of(header_of(first.path, _IMAGE_IO)).spacing[1:]
     step = _slice_step(places, normal, min(pixel), path) if len(places) > 1 else normal
     grid = Grid((len(slices), *first.size), np.array([step, down * pixel[0], across * pixel[1]]), places[0])
     return grid, [[planes[index] for index in moment] for moment in zip(*slices, strict=True)]

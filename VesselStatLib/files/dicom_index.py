@@ -13,7 +13,7 @@ from pydicom.uid import UID
 
 from ..errors import VesselStatError
 
-SAME_DIRECTION = 1e-3  # direction cosines are rounded afresh in each slice's header
+ROUNDING = 1e-3  # direction cosines and pixel sizes are rounded afresh in each slice's header
 _RUN_TAGS = ("FrameTime", "FrameTimeVector", "CineRate")
 _RUN_MODALITIES = ("XA", "RF", "US")
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")  # how a file with no preamble starts
@@ -150,9 +150,10 @@ def _scans_of(instances: list[Instance]) -> list[list[Instance]]:
 
 
 def _alike(first: Instance, other: Instance) -> bool:
-    if (first.size, len(first.cosines)) != (other.size, len(other.cosines)):
-        return False
-    return all(abs(a - b) < SAME_DIRECTION for a, b in zip(first.cosines, other.cosines, strict=True))
+    ours, theirs = (
+        (*instance.size, *instance.cosines, *instance.pixel_spacing) for instance in (first, other)
+    )
+    return len(ours) == len(theirs) and all(abs(a - b) < ROUNDING for a, b in zip(ours, theirs, strict=True))
 
 
 def _by_folder(stack: list[Instance]) -> list[list[Instance]]:
