@@ -24,7 +24,7 @@ class Column:
 
     name: str  # for programs
     title: str  # for people
-    unit: str  # "" for a count or a ratio
+    unit: str  # "" for a count, a label or a share
     description: str
     read: Callable[[Any], float] | None = None  # unless it is the attribute `name`
 
@@ -37,7 +37,7 @@ class Column:
     def key(self) -> str:
         """For a CSV file, in ASCII, such as "mean_radius_mm"."""
         unit = self.unit.replace("²", "2").replace("³", "3").replace("%", "percent")
-        return f"{self.name}_{unit}" if unit else self.name
+        return self.name if unit in ("", "ratio") else f"{self.name}_{unit}"
 
     def of(self, subject: Any) -> float:
         """The value for one branch, tree or set of scores."""
@@ -53,7 +53,7 @@ BRANCH_COLUMNS = (
            "Of a round vessel with the same cross-section, away from junctions; in 2D, half the width."),
     Column("min_radius", "Smallest radius", "mm", "At the narrowest place."),
     Column("max_radius", "Largest radius", "mm", "At the widest place."),
-    Column("tortuosity", "Tortuosity", "mm/mm",
+    Column("tortuosity", "Tortuosity", "ratio",
            "Length over the distance between the ends: 1 is straight. A closed loop has none."),
     Column("free_ends", "Free ends", "", "How many of its two ends meet no other branch."),
     Column("start_node", "Start node", "", "Branches that meet share a node.", lambda b: b.nodes[0]),

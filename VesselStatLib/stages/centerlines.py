@@ -14,8 +14,10 @@ ANCHOR = 0.01  # how firmly a junction keeps to the skeleton's: it decides only 
 JUNCTION_TRAVEL = 0.4  # of the way along a branch, so that two junctions never pass each other
 JUNCTION_REACH = 4  # radii: how far the axes of a 30° fork meet before its walls part
 OUTERMOST = 0.25  # radii: the depth over which a tip's voxels count as its outermost
-# The outermost voxels' variance across the axis, over a whole section's: 0.55 if round, 1 if blunt.
-ROUND, BLUNT = 0.62, 0.85
+# The outermost voxels' variance across the axis, over a whole section's: 0.55 if round, 1 if blunt,
+# and more if cut at a slant.
+ROUND, BLUNT, SLANTED = 0.6, 0.85, 1.05
+POKE = 0.15  # what a tip that pokes out takes off that figure: about its scatter on thin vessels
 CUT_SHARE = 0.7  # of its section: a vessel with this much on a face is cut by it
 THIN = 1.3  # radius in voxels: a thinner vessel's tip has no shape, and is taken as round
 
@@ -46,7 +48,7 @@ def centerlines(skeleton: Skeleton, paths: list[list[int]]) -> Centerlines:
     whole = Curves(np.bincount(curves.curve[kept], minlength=count) + 2)
     knots = np.empty((len(whole.curve), shafts.axes + 1))
     knots[np.arange(len(kept)) + 2 * curves.curve[kept] + 1] = np.c_[shafts.points[kept], shafts.radii[kept]]
-    knots[np.c_[whole.first, whole.last]] = np.dstack((ends, shafts.tips()[1]))
+    knots[np.c_[whole.first, whole.last]] = np.dstack((ends, shafts.radii[np.c_[curves.first, curves.last]]))
     knots[:, :-1] = np.clip(
         knots[:, :-1], -shafts.spacing / 2, np.subtract(skeleton.voxels.shape, 0.5) * shafts.spacing
     )
@@ -105,27 +107,28 @@ def _free_ends(shafts: Shafts) -> np.ndarray:
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(end, values, size)
 
-    def shares() -> np.ndarray:
-        """How much of each voxel is past the shaft."""
-        extents = np.maximum(norm(aims * shafts.spacing), 1e-9)
-        return np.clip(0.5 + dot(offsets, aims[end]) / extents[end], 0, 1)
+    def outline(aims: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each voxel's share past the shaft; each tip's farthest reach, and its outermost voxels' spread."""
+        along = dot(offsets, aims[end])
+        shares = np.clip(0.5 + along / np.maximum(norm(aims * shafts.spacing), 1e-9)[end], 0, 1)
+        farthest = -least(-along, end, size)
+        weights = np.exp((along - farthest[end]) / (OUTERMOST * radii[end]))
+        spread = total(weights * (dot(offsets, offsets) - along**2)) / (total(weights) + 1e-9)
+        return shares, farthest, spread / ((shafts.axes - 1) * shafts.variance(radii))
 
     sections = shafts.section(radii) / shafts.spacing.prod()  # voxels per length
-    cut = total(shafts.on_face[cap]) > CUT_SHARE * sections * shafts.spacing.min()
+    shares, _, spread = outline(aims)
+    cut = (total(shafts.on_face[cap]) > CUT_SHARE * sections * shafts.spacing.min()) | (spread > SLANTED)
     # A tip that curves away is followed to its centroid; one that is cut at a slant must not be.
-    share = shares()
-    centroids = np.array([total(share * offset) for offset in offsets.T]).T / (total(share) + 1e-9)[:, None]
+    centroids = np.array([total(shares * offset) for offset in offsets.T]).T / (total(shares) + 1e-9)[:, None]
     aims = np.where(cut[:, None], aims, unit(centroids + aims * shafts.voxel))
-    along = dot(offsets, aims[end])
-    farthest = -least(-along, end, size)
-    blunt = np.minimum(total(shares()) / sections, farthest + shafts.spacing.max() / 2)
+    shares, farthest, spread = outline(aims)
+    blunt = np.minimum(total(shares) / sections, np.maximum(farthest, 0) + shafts.spacing.max() / 2)
 
-    weights = np.exp((along - farthest[end]) / (OUTERMOST * radii[end]))
-    spread = total(weights * (dot(offsets, offsets) - along**2)) / (total(weights) + 1e-9)
-    spread /= (shafts.axes - 1) * shafts.variance(radii)
-    roundness = (
-        np.maximum(np.clip((BLUNT - spread) / (BLUNT - ROUND), 0, 1), radii < THIN * shafts.voxel) * ~cut
-    )
+    # A round tip also pokes a third of its radius past a blunt one of the same volume.
+    spread -= POKE * np.clip(3 * (np.maximum(farthest, 0) - blunt) / radii, 0, 1)
+    roundness = np.clip((BLUNT - spread) / (BLUNT - ROUND), 0, 1)
+    roundness = np.where(radii < THIN * shafts.voxel, 1, roundness) * ~cut
     half_ball = radii * (2 / 3 if shafts.axes == 3 else np.pi / 4)  # the length of tube with its volume
     reach = np.maximum(blunt - roundness * half_ball, 0)
     return (points + aims * reach[:, None]).reshape(shafts.ends.shape)

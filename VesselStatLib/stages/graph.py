@@ -12,6 +12,7 @@ from .voxels import greatest, groups
 
 BUMP_VOXELS = 3  # a twig must stand out from the wall by this much more than its own radius,
 BUMP_SHARE = 0.75  # and by this share of its parent's radius: the rim of a blunt end stands out 0.41
+CUT_SHARE = 1.5  # the same, where a face of the image cuts the parent: a slanting cut has a longer rim
 RIM = 1.5  # radii: the rim of a blunt end is within this distance of the axis's last deep voxel
 FULL_DEPTH = 0.8  # of the greatest depth nearby: a path that gets shallower has left the axis
 
@@ -75,6 +76,7 @@ class _Graph:
         )
         self.depth = dict(zip(members.tolist(), skeleton.depth[members].tolist(), strict=True))
         self.voxel, self.coarsest = float(spacing.prod() ** (1 / len(spacing))), float(spacing.max())
+        self.last = (np.subtract(skeleton.voxels.shape, 1) * spacing).tolist()  # the far corner
         self.paths: dict[int, list[int]] = {}
         self.meeting: dict[int, list[int]] = defaultdict(
             list
@@ -95,7 +97,9 @@ class _Graph:
             root, tip = sorted((path[0], path[-1]), key=lambda node: -len(self.meeting[node]))
             if len(self.meeting[root]) > 2 and len(self.meeting[tip]) == 1:
                 parent = [v for k in self.meeting[root] if k != key for v in self._from(root, k)[: len(path)]]
-                if self._buried([tip], parent, math.dist(self.at[root], self.at[tip]) / (len(path) - 1)):
+                step = math.dist(self.at[root], self.at[tip]) / (len(path) - 1)
+                cut = self._on_face(root) and self._on_face(tip)
+                if self._buried([tip], parent, step, CUT_SHARE if cut else BUMP_SHARE):
                     self._remove(key)
                     self._join_at(root)
 
@@ -147,15 +151,20 @@ class _Graph:
         full = FULL_DEPTH * max(wider, default=0)
         return min(next(i for i, v in enumerate(path) if depth[v] >= full), len(path) - 2)
 
-    def _buried(self, voxels: list[int], parent: list[int], step: float) -> bool:
+    def _buried(self, voxels: list[int], parent: list[int], step: float, share: float = BUMP_SHARE) -> bool:
         """Whether none of `voxels` stands out from the vessel round `parent` as a branch would."""
         at, depth = self.at, self.depth
         widest = max(map(depth.__getitem__, parent))
         return all(
             min(math.dist(at[v], at[p]) - depth[p] for p in parent)
-            < max(BUMP_VOXELS * max(step, self.voxel), BUMP_SHARE * widest - depth[v])
+            < max(BUMP_VOXELS * max(step, self.voxel), share * widest - depth[v])
             for v in voxels
         )
+
+    def _on_face(self, voxel: int) -> bool:
+        """Whether the vessel round `voxel` reaches a face of the image."""
+        gap = min(min(at, last - at) for at, last in zip(self.at[voxel], self.last, strict=True))
+        return gap < self.depth[voxel] + self.coarsest
 
     def _way_round(self, key: int, longest: float) -> list[int]:
         """The voxels of the shortest other way between a path's ends; none if it is over `longest`."""

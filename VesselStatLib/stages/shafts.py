@@ -14,7 +14,7 @@ from .graph import nodes_of
 from .skeleton import Skeleton, owners
 from .voxels import least
 
-STAIR_SMOOTHING = 1.3  # SD in voxels: takes the staircase out of a line one voxel wide
+STAIR_SMOOTHING = 1.8  # SD in voxels: takes the staircase out of a line one voxel wide
 RADIUS_SMOOTHING = 1.2  # SD in voxels: evens out the count of voxels, and still resolves a stenosis
 LONGEST_CONTACT = 4  # radii past a slanting end: a vessel that touches another, or a face, runs along it
 SHORTEST_SHAFT = 0.3  # of a branch's length outside its junctions: the margins shrink to leave this much
@@ -92,11 +92,12 @@ class Shafts:
         return self._within(self.limits) == self.curves.samples
 
     def tips(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The position and the radius at each shaft's two limits, and the way that it points out of them."""
-        samples = self.curves.first[:, None] + self.limits
-        points, radii = self.points[samples], self.radii[samples]
-        back = np.minimum(AIM_RADII * radii + AIM_VOXELS * self.voxel, np.diff(self.limits))
-        return points, radii, unit(points - self.points[samples + np.rint(back).astype(np.intp) * INWARD])
+        """Each shaft's two end points, its radius near them, and the way that it points out of them."""
+        samples, span = self.curves.first[:, None] + self.limits, np.diff(self.limits)
+        back = np.minimum(AIM_RADII * self.radii[samples] + AIM_VOXELS * self.voxel, span) * INWARD
+        stretch = samples + np.rint(np.linspace(0, back, AIM_VOXELS + 1)).astype(np.intp)
+        points = self.points[samples]
+        return points, self.radii[stretch].mean(axis=0), unit(points - self.points[stretch[-1]])
 
     def in_vessel(self, points: np.ndarray) -> np.ndarray:
         """Whether each point is in a voxel of the mask."""

@@ -47,9 +47,7 @@ class Voxels:
         self._box = self.indices.max(axis=0) + 2 - self._corner
         self._strides = np.array([self._box[axis + 1 :].prod(dtype=np.intp) for axis in range(len(shape))])
         self._places = (self.indices - self._corner) @ self._strides
-        self._from_end = np.zeros(
-            self._box.prod(dtype=np.intp), np.int32
-        )  # zeros take no memory until touched
+        self._from_end = np.zeros(self._box.prod(dtype=np.intp), np.int32)  # `count` less the number
         self._from_end[self._places] = np.arange(self.count, 0, -1)
         moves = np.indices((3,) * len(shape)).reshape(len(shape), -1).T - 1
         self.moves = moves[moves.any(axis=1)]  # the second half leads to later voxels
