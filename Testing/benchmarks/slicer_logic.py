@@ -45,7 +45,8 @@ def compare(size, methods, repeats):
         row(f"{method}: sensitivity", slider, "", max(1, apply / 5))
 
     out = logic.process(volume, method=methods[0])
-    library = best_time(lambda: vs.measure(out.result.mask, phantom.spacing), repeats)
+    mask = out.result.mask.reshape(phantom.image.shape)
+    library = best_time(lambda: vs.measure(mask, phantom.spacing), repeats)
     row("Measure", best_time(lambda: logic.measure(out.segmentation), repeats), f"library {library:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         row(

@@ -14,7 +14,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from VesselStatSlicer import segments
 from VesselStatSlicer.grid import Grid, resampled
 from VesselStatSlicer.inputs import Guides, voxelsOf
-from VesselStatSlicer.logic import VesselStatLogic
 from VesselStatSlicer.sample import addPhantom
 
 import VesselStatLib as vs
@@ -92,7 +91,7 @@ def test_remove_bone_reaches_the_library(logic, scene):
     assert np.array_equal(out.result.mask, vs.segment(head.image, head.spacing, remove_bone="off").mask)
 
 
-@pytest.mark.parametrize("kind", [np.uint8, np.float64])
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16, np.float32, np.float64])
 def test_voxel_types(logic, scene, phantom, kind):
     image = phantom.image.astype(kind)
     if kind is np.float64:
@@ -109,6 +108,14 @@ def test_one_slice(logic, scene, phantom, axis):
     out = logic.process(addPhantom(scene, flat), **LU)
     assert dice(out.result.mask, phantom.truth.max(axis, keepdims=True)) > 0.7
     assert support.voxel_count(out.segmentation, out.segmentId) == out.result.mask.sum()
+
+
+@pytest.mark.parametrize("slices", [2, 3])
+def test_a_thin_stack(logic, scene, phantom, slices):
+    out = logic.process(
+        addPhantom(scene, replace(phantom, image=phantom.image.max(1)[None].repeat(slices, 0)))
+    )
+    assert dice(out.result.mask[0], phantom.truth.max(1)) > 0.7
 
 
 def test_a_grey_picture_saved_in_colour(logic, scene, phantom, tmp_path):
@@ -178,7 +185,6 @@ def test_a_job_that_cannot_fit_is_refused_before_it_starts(logic, volume, monkey
 )
 def test_any_mask_on_any_grid_comes_back_unchanged(mask, degrees, scale):
     scene = slicer.vtkMRMLScene()
-    VesselStatLogic(scene)
     volume = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
     slicer.util.updateVolumeFromArray(volume, mask.astype(np.uint8))
     volume.SetIJKToRASMatrix(support.rotation(degrees, (1, 2, 3), (7, -3, 0.5), scale))

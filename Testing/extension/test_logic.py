@@ -48,7 +48,8 @@ from extension.support import two_vessels
 from VesselStatSlicer.logic import VesselStatLogic
 from VesselStatSlicer.sample import addPhantom
 scene = slicer.vtkMRMLScene()
-out = VesselStatLogic(scene).process(addPhantom(scene, two_vessels()), method="mixture-mrf")
+node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+out = VesselStatLogic(scene).process(addPhantom(scene, two_vessels()), node, method="mixture-mrf")
 assert out.segmentation.GetClosedSurfaceInternalRepresentation(out.segmentId).GetNumberOfPolys() > 1000
 assert not {{"qt", "ctk", "PySide6"}} & set(sys.modules)
 """

@@ -325,6 +325,10 @@ def test_the_mip_comes_and_goes(user, scene, volume):
         user.click("mipButton")
         assert not display.GetVisibility() and view.GetRaycastTechnique() == view.Composite
         assert red.GetBackgroundVolumeID() == volume.GetID()
+    user.click("mipButton")
+    scene.RemoveNode(volume)
+    user.settle()
+    assert view.GetRaycastTechnique() == view.Composite and max(view.GetBackgroundColor()) > 0
 
 
 def test_measure_then_choose_a_branch(user, scene, volume):

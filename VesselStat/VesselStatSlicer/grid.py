@@ -33,9 +33,7 @@ class Grid:
         return cls._ofExtent(volume.GetImageData(), matrix, volume.GetParentTransformNode())
 
     @classmethod
-    def ofImage(
-        cls, image: slicer.vtkOrientedImageData, parent: slicer.vtkMRMLTransformNode | None
-    ) -> Grid:
+    def ofImage(cls, image: slicer.vtkOrientedImageData, parent: slicer.vtkMRMLTransformNode | None) -> Grid:
         matrix = vtk.vtkMatrix4x4()
         image.GetImageToWorldMatrix(matrix)
         return cls._ofExtent(image, matrix, parent)

@@ -18,6 +18,10 @@ from .inputs import Guides
 from .jobs import MeasureJob, Measurements, Output, ReportJob, SegmentJob
 from .nodes import inScene
 
+# A segmentation copies the converters that exist when it is made, so this cannot wait for a logic.
+if not hasattr(slicer, "app"):
+    segments.enableConversions()
+
 
 class VesselStatLogic:
     """Segments, measures and reports. The work runs in a child process; problems raise `VesselStatError`.
@@ -29,7 +33,6 @@ class VesselStatLogic:
 
     def __init__(self, scene: slicer.vtkMRMLScene | None = None) -> None:
         self.scene = slicer.mrmlScene if scene is None else scene
-        segments.enableConversions()
 
     def process(
         self,

@@ -8,16 +8,13 @@ import numpy as np
 import slicer
 import vtk
 
-from VesselStatLib.appearance import SEGMENT_COLOUR, SEGMENT_NAME, SEGMENT_TERMINOLOGY
+from VesselStatLib.appearance import SEGMENT_COLOUR, SEGMENT_NAME, SEGMENT_TERMINOLOGY, SURFACE_PARAMETERS
 from VesselStatLib.errors import VesselStatError
 
 from .grid import Grid, arrayOf, cropped, imageOf, reframed
 from .nodes import fileBeside, setParent
 
 LABELMAP = "Binary labelmap"
-# Surface nets, smoothed twice. Slicer's default shrinks a one-voxel branch to nothing, and without its
-# smoothing breaks an oblique one into beads.
-_SURFACE = {"Conversion method": "1", "SurfaceNets smoothing": "1", "Smoothing factor": "0.2"}
 # The tag holds: its format's version, the segment's ID (a copy has another), and the voxels' fingerprint.
 _TAG, _TAG_VERSION = "VesselStat.Voxels", "1"
 
@@ -140,7 +137,7 @@ def writeSegment(
         segmentation.SetSourceRepresentationName(LABELMAP)
         setParent(node, volume.GetParentTransformNode())
         node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-        _setParameters(segmentation, _SURFACE)
+        _setParameters(segmentation, SURFACE_PARAMETERS)
         fileBeside(node, volume)
     node.CreateDefaultDisplayNodes()
     segmentId = segmentId or _addSegment(segmentation)
@@ -150,7 +147,7 @@ def writeSegment(
     mask, grid = reframed(mask, Grid.ofVolume(volume), node.GetParentTransformNode())
     mask, corner = cropped(mask)
     segmentation.SeparateSegmentLabelmap(segmentId)
-    usersParameters = _setParameters(segmentation, _SURFACE)  # for this segment's surface only
+    usersParameters = _setParameters(segmentation, SURFACE_PARAMETERS)  # for this segment's surface only
     written = slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(
         imageOf(mask, grid.ijkToRas, corner), node, segmentId
     )

@@ -14,7 +14,7 @@ from slicer.i18n import tr as _
 from VesselStatLib.errors import VesselStatError
 from VesselStatLib.results import Result
 
-from .. import record, segments, views
+from .. import mip, record, segments, views
 from ..centerlines import MeasurementNodes
 from ..chart import drawChart, fitRows, tabulateFit
 from ..jobs import MeasureJob, Measurements, ReportJob
@@ -22,6 +22,8 @@ from .controls import listSegments, wrapped
 from .dialogs import askWhereToSave
 from .runner import Runner
 from .signals import connect
+
+MOST_ROWS = 2000  # filling more would stall the window; the table node has them all
 
 
 class ResultSection:
@@ -51,16 +53,18 @@ class ResultSection:
             kept = node is self._node and self._segmentId in segments.segmentIds(node)
             segmentId = self._segmentId if kept else segments.lastMade(node)
         self._node, self._segmentId = node, listSegments(ui.resultSegmentBox, node, segmentId) or ""
+        result, volume = self._record()
+        ui.mipButton.checked = bool(volume) and mip.isMipShown(volume)
+        if not ui.mipButton.checked:  # another scan's MIP would have no button to turn it off
+            mip.hideMip(slicer.mrmlScene)
         ui.resultSection.visible = bool(self._segmentId)
         if not self._segmentId:
             return
         ui.resultSegmentLabel.visible = ui.resultSegmentBox.visible = ui.resultSegmentBox.count > 1
-        result, volume = self._record()
         isIdle, hasScan = self._runner.job is None, bool(result and volume and volume.GetImageData())
         ui.measureButton.enabled = isIdle
         ui.reportButton.enabled = isIdle and hasScan
         ui.mipButton.enabled = hasScan and min(volume.GetImageData().GetDimensions()) > 1
-        ui.mipButton.checked = hasScan and views.isMipShown(volume)
         for label, lines in (
             (ui.warningsLabel, result.warnings if result else ()),
             (ui.notesLabel, result.notes if result else ()),
@@ -111,6 +115,9 @@ class ResultSection:
             for heading, value in zip(_headings(nodes.totals), row, strict=True)
         ]
         ui.totalsLabel.text = " · ".join(total.replace(" ", "\N{NO-BREAK SPACE}") for total in totals)
+        if table.GetNumberOfRows() > MOST_ROWS:
+            note = _("The first {count} branches are listed. The Tables module has them all.")
+            ui.totalsLabel.text += "\n" + note.format(count=MOST_ROWS)
         ui.staleLabel.visible = self._isStale
 
     def _onSegmentChosen(self) -> None:
@@ -121,13 +128,13 @@ class ResultSection:
     def _onMip(self) -> None:
         result, volume = self._record()
         if result and volume and self._ui.mipButton.checked:
-            views.showMip(volume, dark=result.settings.dark)
+            mip.showMip(volume, dark=result.settings.dark)
         else:
-            views.hideMip(slicer.mrmlScene)
+            mip.hideMip(slicer.mrmlScene)
 
     def _onEdit(self) -> None:
         node, segmentId, volume = self._node, self._segmentId, self._record()[1]
-        views.hideMip(slicer.mrmlScene)
+        mip.hideMip(slicer.mrmlScene)
         slicer.util.selectModule("SegmentEditor")
         editor = slicer.util.getModuleWidget("SegmentEditor").editor
         editor.setSegmentationNode(node)
@@ -184,7 +191,8 @@ def _headings(node: slicer.vtkMRMLTableNode) -> list[str]:
 def _rows(node: slicer.vtkMRMLTableNode) -> list[list[str]]:
     table = node.GetTable()
     columns = [table.GetColumn(column) for column in range(table.GetNumberOfColumns())]
-    return [[_text(column.GetValue(row)) for column in columns] for row in range(table.GetNumberOfRows())]
+    rows = range(min(table.GetNumberOfRows(), MOST_ROWS))
+    return [[_text(column.GetValue(row)) for column in columns] for row in rows]
 
 
 def _text(value: object) -> str:

@@ -18,7 +18,7 @@ from VesselStatLib.errors import VesselStatError
 from VesselStatLib.files.atomic import replacing
 from VesselStatLib.settings import OTSU_ENSEMBLE, Settings
 
-from .. import RESOURCES, record, segments, views
+from .. import RESOURCES, mip, record, segments, views
 from ..inputs import checkVolume, firstScan
 from ..jobs import Output
 from ..logic import VesselStatLogic
@@ -237,7 +237,8 @@ class VesselStatWidget(ScriptedLoadableModuleWidget):
     def _onRestoreDefaults(self) -> None:
         """The method and the vessels' polarity are facts about the job, not tuning, so they stay."""
         settings = self.state.settings
-        self._change(settings=Settings(method=settings.method, dark=settings.dark))
+        defaults = Settings(method=settings.method, dark=settings.dark)
+        self._change(settings=defaults, points=None, vesselness=False, projections=False)
 
     def _onLoadSettings(self) -> None:
         if path := askWhatToOpen(_("Load settings"), _("Settings (*.json)")):
@@ -288,7 +289,7 @@ class VesselStatWidget(ScriptedLoadableModuleWidget):
     def _bringIntoView(self, volume: slicer.vtkMRMLVolumeNode, output: Output, *, isNew: bool) -> None:
         views.showChart(output.chart)
         views.showSegment(output.segmentation, output.segmentId)
-        if not views.isBackground(volume) and not views.isMipShown(volume):
+        if not views.isBackground(volume) and not mip.isMipShown(volume):
             slicer.util.setSliceViewerLayers(background=volume, fit=True)
         if isNew and slicer.app.layoutManager() is not None:
             slicer.util.resetThreeDViews()
