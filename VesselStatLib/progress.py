@@ -10,6 +10,6 @@ def silent(fraction: float, stage: str) -> None:
     """The callback of a caller that gave none."""
 
 
-def part(progress: Progress, start: float, end: float) -> Progress:
-    """A callback for a step that takes `progress` from `start` to `end`."""
-    return lambda fraction, stage: progress(start + (end - start) * fraction, stage)
+def part(progress: Progress, start: float, end: float, name: str = "") -> Progress:
+    """A callback for a step that takes `progress` from `start` to `end`, under its own stages or `name`."""
+    return lambda fraction, stage: progress(start + (end - start) * fraction, name or stage)

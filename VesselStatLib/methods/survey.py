@@ -1,4 +1,4 @@
-"""The first half of the adaptive method: leave out what is not tissue, and filter the rest for vessel cores."""
+"""The first half of the adaptive method: leave out what is not tissue, and filter the rest for cores."""
 
 from dataclasses import dataclass, replace
 
@@ -10,78 +10,121 @@ from ..settings import Settings
 from ..stages import bone, hounsfield
 from ..stages.cores import Cores, find_cores
 from ..stages.field import both, box_round, frame_of
-from ..stages.hounsfield import Kind
+from ..stages.hounsfield import Kind, level
 from ..stages.scale_space import normalised
 
 WIDEST = 1 / 8  # of the scan's middle side, as the largest blur: a tube half as wide as the scan
-DIAMETER = 3.0  # in blurs: the tube that stands out best at a scale
-WIDEST_IN_LUNG = 4.0  # mm of blur: wider vessels are in the hilum, among soft tissue
-LUMEN = (100, 850)  # HU: the range of enhanced blood; solid rods above it are bone
-LEAST_BONE = 350  # HU: vessels too thin to show their true level must not be taken for bone
+DIAMETER = 3.0  # blurs: the width of the tube that stands out best at a scale
+LUNG_SIGMA = 4.0  # mm: the widest blur for a lung's vessels, and for a rib
+SAMPLE_FROM = 2.0  # voxels of blur: a thinner tube does not show its true level
+SUPPORT = 0.3  # see `bone.lumen_level`
+CAUTIOUS_SUPPORT = 0.02  # the same for a scan that may not be a CT: no real tube is then taken for bone
 
 
 @dataclass(frozen=True)
 class Survey:
+    """A scan made ready, and its cores."""
+
     box: tuple[slice, ...]  # the part of the scan that the other fields cover
     volume: np.ndarray  # from 0 to 1, vessels bright, without bone
+    spacing: tuple[float, ...]
     region: np.ndarray | None  # where the result may be
-    cores: list[Cores]
-    notes: tuple[str, ...]
+    kind: Kind
+    sigmas: tuple[float, float]  # mm
+    cores: tuple[list[Cores], ...] = ()  # those in soft tissue and, if there are any, those in the lungs
+    notes: tuple[str, ...] = ()
 
 
 def survey(scan: Scan, settings: Settings, progress: Progress) -> Survey:
     """Find the vessel cores of `scan`."""
-    box, spacing, notes = box_round(scan.region), scan.spacing, []
+    progress(0, "Preparing")
+    box = box_round(scan.region)
     values, region = scan.values[box], None if scan.region is None else scan.region[box]
     kind = Kind.OTHER if settings.dark else hounsfield.kind_of(scan.values)
     low, high = hounsfield.RANGE if kind is Kind.CT else (float(values.min()), float(values.max()))
-    volume = normalised(values, low, high, settings.dark)
-    sides = sorted(n * step for n, step in zip(values.shape, spacing, strict=True) if n > 1)
-    sigmas = (0.0, WIDEST * sides[-2])
-    if settings.diameters:
-        sigmas = (settings.diameters[0] / DIAMETER, min(settings.diameters[1] / DIAMETER * 1.2, sides[-1]))
-    if len(sides) == 2 and (frame := frame_of(volume)).any():
+    volume, notes = normalised(values, low, high, settings.dark), []
+    if 1 in volume.shape and (frame := frame_of(volume)).any():
         region = both(region, ~frame)
         notes.append("A frame round the image was left out.")
+    seen = Survey(box, volume, scan.spacing, region, kind, _sigmas(volume.shape, scan.spacing, settings))
 
-    search, lungs, floor = region, None, None
+    search, lungs = region, None
     if kind is Kind.CT:
         np.clip(volume, 0, 1, out=volume)
-        body, lungs = hounsfield.body_and_lungs(volume, spacing)
-        search, floor = both(region, body), hounsfield.level(hounsfield.FAT)
-
-    dense = None
+        search, lungs = hounsfield.body_and_lungs(volume, scan.spacing, region)
+    dense, levels = None, None
     if settings.remove_bone == "on" or (settings.remove_bone == "auto" and kind is not Kind.OTHER):
-        first = 2 * min(s for s, n in zip(spacing, values.shape) if n > 1)
-        tubes = find_cores(
-            volume, spacing, search, (first, WIDEST * sides[-2]), part(progress, 0, 0.25), floor
-        )
-        if kind is Kind.CT:
-            levels = bone.lumen_levels(tubes, tuple(map(hounsfield.level, LUMEN)), 0.8)
-            tissue, least = hounsfield.level(40), hounsfield.level(LEAST_BONE)
-            cut = (
-                max(bone.bone_level(tissue, levels[1], tubes[0].finest_noise), least)
-                if levels
-                else hounsfield.level(LUMEN[1])
-            )
-        else:
-            levels = bone.lumen_levels(tubes, (0, np.inf), 0.8 if settings.remove_bone == "on" else 0.99)
-            tissue, cut = (
-                (levels[0], bone.bone_level(*levels, tubes[0].finest_noise)) if levels else (0, np.inf)
-            )
-        del tubes
-        if (dense := volume > cut).any():
-            bone.erase(volume, dense, tissue)
-            notes.append(f"Bone, calcium and metal were left out: above {low + cut * (high - low):.0f}.")
-            search = both(search, ~dense)
+        sure = kind is Kind.CT or settings.remove_bone == "on"
+        levels = _bone_levels(seen, search, lungs, sure, part(progress, 0.05, 0.25, "Finding bone"))
         progress = part(progress, 0.3, 1)
+    if levels:
+        dense = volume > levels.bone
+        if dense.any():
+            bone.erase(volume, dense, levels.tissue)
+            limit = high - levels.bone * (high - low) if settings.dark else low + levels.bone * (high - low)
+            unit = " HU" * (kind is Kind.CT)
+            notes.append(f"Bone, calcium and metal (beyond {limit:.4g}{unit}) were left out.")
 
-    found = find_cores(volume, spacing, search, sigmas, progress, floor)
-    if kind is Kind.CT:
-        found = [c.among(c.lumen > hounsfield.level(hounsfield.ENHANCED)) for c in found]
-    if dense is not None:
-        found = [c.among(~bone.is_marrow(c, dense)) for c in found]
-    if lungs is not None and (lungs := both(region, lungs)).any():
-        in_lung = find_cores(volume, spacing, lungs, (sigmas[0], min(sigmas[1], WIDEST_IN_LUNG)), progress)
-        found += [c.among(c.background < hounsfield.level(hounsfield.LUNG[1])) for c in in_lung]
-    return Survey(box, volume, region, found, tuple(notes))
+    found = _soft_cores(
+        seen, search, lungs, seen.sigmas, progress if lungs is None else part(progress, 0, 0.6)
+    )
+    if levels and dense is not None:
+        found = [bone.doubted(cores, dense, levels) for cores in found]
+    del search, dense
+    groups = (found,) if lungs is None else (found, _lung_cores(seen, lungs, part(progress, 0.6, 1)))
+    return replace(seen, cores=groups, notes=tuple(notes))
+
+
+def _sigmas(shape: tuple[int, ...], spacing: tuple[float, ...], settings: Settings) -> tuple[float, float]:
+    sides = sorted(n * step for n, step in zip(shape, spacing, strict=True) if n > 1)
+    if settings.diameters is None:
+        return 0.0, WIDEST * sides[-2]
+    smallest, largest = settings.diameters
+    return smallest / DIAMETER, min(largest / DIAMETER * 2**0.5, sides[-1])
+
+
+def _soft_cores(
+    seen: Survey,
+    search: np.ndarray | None,
+    lungs: np.ndarray | None,
+    sigmas: tuple[float, float],
+    progress: Progress,
+) -> list[Cores]:
+    """The cores of a scan; of a CT, those of enhanced blood in soft tissue."""
+    if seen.kind is not Kind.CT:
+        return find_cores(seen.volume, seen.spacing, search, sigmas, progress)
+    found = []
+    for cores in find_cores(seen.volume, seen.spacing, search, sigmas, progress, level(hounsfield.FAT)):
+        if lungs is not None and cores.sigma <= LUNG_SIGMA:  # what runs in the wall of a lung may be a rib
+            in_wall = lungs[tuple(cores.voxel)] & (cores.background > level(hounsfield.FAT + 20))
+            cores = replace(cores, doubt=cores.doubt + in_wall)
+        found.append(cores.without(cores.lumen < level(hounsfield.ENHANCED)))
+    return found
+
+
+def _lung_cores(seen: Survey, lungs: np.ndarray, progress: Progress) -> list[Cores]:
+    sigmas = (seen.sigmas[0], min(seen.sigmas[1], LUNG_SIGMA))
+    return [
+        # Against air the contrast needs no smoothing, so the smoothed scan need not be kept.
+        replace(cores, smooth=seen.volume, smooth_lumen=cores.lumen).without(
+            cores.background > level(hounsfield.LUNG[1])
+        )
+        for cores in find_cores(seen.volume, seen.spacing, lungs, sigmas, progress)
+    ]
+
+
+def _bone_levels(
+    seen: Survey, search: np.ndarray | None, lungs: np.ndarray | None, sure: bool, progress: Progress
+) -> bone.Levels | None:
+    """The grey levels of bone, from a first look at the wider tubes; None if there is no way to tell."""
+    voxel = min(step for step, n in zip(seen.spacing, seen.volume.shape, strict=True) if n > 1)
+    widest = _sigmas(seen.volume.shape, seen.spacing, Settings())[1]
+    tubes = _soft_cores(seen, search, lungs, (SAMPLE_FROM * voxel / 2**0.5, widest), progress)
+    noise = tubes[0].finest_noise if tubes else 0
+    if seen.kind is not Kind.CT:
+        sampled = bone.lumen_level(tubes, (0, np.inf), SUPPORT if sure else CAUTIOUS_SUPPORT)
+        return bone.Levels.above(*sampled, noise) if sampled else None
+    sampled = bone.lumen_level(tubes, (level(hounsfield.LUMEN[0]), level(hounsfield.LUMEN[1])), SUPPORT)
+    # With no wide vessel to go by, thin ones may be dense; but a chest without one has had no contrast.
+    lumen = sampled[1] if sampled else level(hounsfield.USUAL_LUMEN) if lungs is None else 0
+    return bone.Levels.above(level(hounsfield.TISSUE), max(lumen, level(hounsfield.LEAST_LUMEN)), noise)

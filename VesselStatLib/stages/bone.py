@@ -1,45 +1,69 @@
-"""Taking bone, calcium and metal out of a scan: whatever is clearly denser than the vessels' own lumen."""
+"""Telling bone, calcium and metal from blood: they are denser than the lumen, or brightest at the rim."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .cores import Cores
 from .morphology import grown, neighbour_mean
-from .ridges import nearest
-from .rings import spokes
 
-ABOVE_LUMEN = 1.35  # of the lumen's contrast: more than its unevenness along a vessel
-NOISE_MARGIN = 3  # noise SD on top of that
-SURE = 1.0  # the score of a tube that is taken as a sample of lumen: twice the noise
-SURE_LENGTH = 6  # cells
+SURE, SURE_LENGTH = 1.0, 6  # the score and the cells of a tube that is taken as a sample of lumen
+CLEAN = 0.04  # such a tube has next to no sides that look like cortex
+EVEN = 0.15  # and its level varies along it by less than this share of its contrast
+BAND = 0.12  # of the contrast: samples this close are at the same level
+BLOOD, BONE = 1.1, 1.35  # of the lumen's contrast: blood is below the first, and never above the second
+NOISE_MARGIN = 3  # noise SD on top of the second
 RIM = 2  # voxels of blur round bone
-ENCLOSED = 0.6  # a tube with bone on more of its sides than this is marrow
+CORTEX = 0.1  # of a tube's contrast: a side that is this much brighter than its middle looks like cortex
+BONY = 0.12  # a tube with this share of such sides is as likely bone as vessel: its doubt is 1
+DENSER = 3  # the doubt of a tube that is all but as dense as bone
+CHAIN_DOUBT, POINT_DOUBT = 1.5, 3.3  # a whole chain, or a stretch of one, with more is bone
+THIN = 1.9  # voxels of blur: the sides of a thinner tube are outside it, where other vessels may be
 
 
-def lumen_levels(
-    found: Sequence[Cores], limits: tuple[float, float], share: float
+@dataclass(frozen=True)
+class Levels:
+    """The grey levels that bone is told by."""
+
+    tissue: float
+    blood: float  # the brightest that a lumen is expected to be
+    bone: float
+
+    @classmethod
+    def above(cls, tissue: float, lumen: float, noise: float) -> "Levels":
+        contrast = lumen - tissue
+        return cls(tissue, tissue + BLOOD * contrast + noise, tissue + BONE * contrast + NOISE_MARGIN * noise)
+
+
+def lumen_level(
+    found: Sequence[Cores], limits: tuple[float, float], support: float
 ) -> tuple[float, float] | None:
-    """The tissue's level and the lumen's: that of the solid tubes within `limits`, at `share` of their volume."""
-    rows = []
+    """The levels of tissue and of lumen, from the solid, even tubes within `limits`; None if there are none.
+
+    The lumen's is the highest level that has `support` times the tubes of the commonest: arteries outshine
+    veins, and to take them for bone would be the worst of errors.
+    """
+    samples = [np.empty((3, 0))]
     for cores in found:
-        labels = cores.chains.labels()
-        typical = (np.bincount(labels, cores.lumen) / np.bincount(labels))[labels]
-        sure = cores.usable & (cores.length > SURE_LENGTH) & (cores.scores(0) > SURE)
-        sure &= (typical > limits[0]) & (typical < limits[1])
-        rows.append([cores.background[sure], cores.lumen[sure], np.full(sure.sum(), cores.step.prod())])
-    background, lumen, volume = np.concatenate([np.empty((3, 0)), *rows], axis=1)
-    if not len(volume):
+        sure = cores.usable & (cores.doubt == 0) & (cores.length > SURE_LENGTH) & (cores.scores() > SURE)
+        mean = cores.chains.mean(cores.lumen, sure)
+        spread = np.sqrt(cores.chains.mean((cores.lumen - mean) ** 2, sure))
+        sure &= cores.chains.mean(_cortex(cores, sure, 0), sure) < CLEAN
+        sure &= (spread < EVEN * (mean - cores.background)) & (mean > limits[0]) & (mean < limits[1])
+        samples.append(
+            np.array([cores.background[sure], cores.lumen[sure], np.full(sure.sum(), cores.width)])
+        )
+    background, lumen, weight = np.concatenate(samples, axis=1)
+    if not len(weight):
         return None
-    return tuple(
-        float(np.quantile(levels, quantile, weights=volume, method="inverted_cdf"))
-        for levels, quantile in ((background, 0.5), (lumen, share))
-    )
-
-
-def bone_level(tissue: float, lumen: float, noise: float) -> float:
-    """The grey level above which a voxel is not lumen."""
-    return tissue + ABOVE_LUMEN * (lumen - tissue) + NOISE_MARGIN * noise
+    tissue, order = float(np.median(background)), lumen.argsort()
+    lumen, below = lumen[order], np.r_[0, weight[order].cumsum()]
+    band = BAND * np.abs(lumen - tissue)
+    first, last = np.searchsorted(lumen, lumen - band), np.searchsorted(lumen, lumen + band, "right")
+    alike = below[last] - below[first]
+    top = np.flatnonzero(alike >= support * alike.max())[-1]
+    return tissue, float(np.median(lumen[first[top] : last[top]]))
 
 
 def erase(volume: np.ndarray, bone: np.ndarray, tissue: float) -> None:
@@ -55,18 +79,25 @@ def erase(volume: np.ndarray, bone: np.ndarray, tissue: float) -> None:
     np.copyto(volume, tissue, where=bone)
 
 
-def is_marrow(cores: Cores, bone: np.ndarray) -> np.ndarray:
-    """Which cores meet bone on most sides."""
-    which = np.flatnonzero(cores.usable)
-    axes = np.array(bone.shape) > 1
-    outward = np.zeros((3, len(spokes(axes.sum())), len(which)))
-    outward[axes] = spokes(axes.sum())[:, cores.ridges.code[which]].transpose(2, 0, 1)
-    outward *= cores.step[:, None, None]
-    reach = 3 + RIM / cores.step.max()
-    hit = np.zeros(outward[0].size, bool)
-    for distance in np.linspace(1, reach, min(int(reach * cores.step.max()), 12)):
-        places = cores.ridges.position[:, None, which] + distance * outward
-        hit |= bone[nearest(places.reshape(3, -1), bone.shape)]
-    marrow = np.zeros(len(cores.usable), bool)
-    marrow[which] = hit.reshape(outward[0].shape).mean(axis=0) > ENCLOSED
-    return marrow
+def doubted(cores: Cores, bone: np.ndarray, levels: Levels) -> Cores:
+    """`cores`, with doubt cast on what `erase` leaves of a bone: its marrow, and its thinner cortex."""
+    judged = cores.usable & np.isfinite(cores.doubt)
+    cortex = _cortex(cores, judged, levels.blood if cores.width < THIN else 0, bone)
+    denser = np.clip((cores.lumen - levels.blood) / (levels.bone - levels.blood), 0, 1)
+    doubt = np.where(judged, cores.doubt + cortex / BONY + DENSER * denser, 0)
+    bony = (cores.chains.mean(doubt, judged) > CHAIN_DOUBT) | (cores.chains.averaged(doubt, 3) > POINT_DOUBT)
+    return replace(cores, doubt=doubt).without(bony | ~judged)
+
+
+def _cortex(cores: Cores, judged: np.ndarray, least: float, bone: np.ndarray | None = None) -> np.ndarray:
+    """The share of a tube's sides that are brighter than its middle and `least`, or between two bones."""
+    ridges, share = cores.ridges.only(judged), np.zeros(len(judged))
+    margin = CORTEX * (cores.smooth_lumen - cores.background)[judged] + cores.finest_noise
+    brighter = np.maximum(cores.smooth[tuple(cores.voxel[:, judged])] + margin, least)
+    sides = ridges.rays(cores.smooth, np.arange(0.5, 2.1, 0.5)).max(axis=0) > brighter
+    if bone is not None:
+        reach = 2.5 + RIM / cores.width
+        hit = ridges.rays(bone, np.linspace(0.5, reach, min(round(reach * cores.width), 10))).any(axis=0)
+        sides |= hit & np.roll(hit, len(hit) // 2, axis=0)
+    share[judged] = sides.mean(axis=0)
+    return share

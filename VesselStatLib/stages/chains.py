@@ -1,5 +1,7 @@
 """Ridge points linked along their own direction, so that each shares the evidence of its neighbours."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -18,14 +20,15 @@ class Chains:
         tree = KDTree(cells.T, balanced_tree=False, compact_nodes=False)
         first, second = tree.query_pairs(JUMP, output_type="ndarray").T
         heading, other = direction.take(first, axis=1), direction.take(second, axis=1)
-        step = cells.take(first, axis=1) - cells.take(second, axis=1)
+        step = (cells.take(first, axis=1) - cells.take(second, axis=1)).astype(np.float32)
         length = np.sqrt((step * step).sum(axis=0))
-        ahead = np.maximum(*(np.abs((step * way).sum(axis=0)) for way in (heading, other))) > ALIGNED * length
-        linked = (np.abs((heading * other).sum(axis=0)) > ALIGNED) & ((length < TOUCH) | ahead)
-        rows = np.r_[first[linked], second[linked], :count]
-        columns = np.r_[second[linked], first[linked], :count]
+        ahead = np.maximum(*(np.abs((step * way).sum(axis=0)) for way in (heading, other))) > _over(length)
+        linked = (np.abs((heading * other).sum(axis=0)) > _over(1)) & ((length < TOUCH) | ahead)
+        rows = np.r_[first[linked], second[linked], :count].astype(np.int32)
+        columns = np.r_[second[linked], first[linked], :count].astype(np.int32)
         self._links = sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (count, count))
         self._degree = np.diff(self._links.indptr).astype(np.float32)
+        self.labels = _components(self._links)  # the chain of each point, numbered from 0
 
     def averaged(self, values: np.ndarray, hops: int = 1) -> np.ndarray:
         """Each point's value after `hops` rounds of averaging with its neighbours."""
@@ -33,7 +36,32 @@ class Chains:
             values = self._links @ values / self._degree
         return values
 
-    def labels(self, among: np.ndarray | None = None) -> np.ndarray:
-        """The chain of each point, numbered from 0; or of the points `among`, as if there were no others."""
-        links = self._links if among is None else self._links[among][:, among]
-        return connected_components(links, connection="strong")[1]
+    def mean(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+        """For each point, the mean over the `counted` points of its whole chain."""
+        total = np.bincount(self.labels, np.where(counted, values, 0))
+        return (total / np.maximum(np.bincount(self.labels, counted), 1))[self.labels]
+
+    def totals(self, values: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each of the points `among`, the sum over its chain if there were no other points."""
+        labels = _components(self._links[among][:, among])
+        return np.bincount(labels, values[among])[labels]
+
+    def lengths(self, cells: np.ndarray, sides: Sequence[int]) -> np.ndarray:
+        """For each point, the diagonal of the box round its chain; infinite if it runs from face to face."""
+        low, high = np.zeros((2, 3, self.labels.max() + 1), cells.dtype)
+        low += max(sides)
+        for axis, places in enumerate(cells):
+            np.minimum.at(low[axis], self.labels, places)
+            np.maximum.at(high[axis], self.labels, places)
+        box = high - low
+        crosses = (box + 1 == np.array(sides)[:, None]) & (box == box.max(axis=0)) & (box > 0)
+        return np.where(crosses.any(axis=0), np.inf, np.linalg.norm(box, axis=0) + 1)[self.labels]
+
+
+def _over(length: np.ndarray | float) -> np.ndarray | float:
+    """`ALIGNED` of `length`, and a little: tabulated directions meet at exactly that angle."""
+    return (ALIGNED + 1e-4) * length
+
+
+def _components(links: sparse.csr_array) -> np.ndarray:
+    return connected_components(links, connection="strong")[1]  # links go both ways; this needs no transpose

@@ -1,52 +1,61 @@
 """The candidate vessel axes of a scan, at every scale, each point with its grey levels and its evidence."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
 from ..progress import Progress
 from .chains import Chains
-from .pyramid import RATIO, Level, pyramid
-from .ridges import Ridges, find_ridges, nearest, noise_of
+from .pyramid import RATIO, Level, nearest, pyramid
+from .ridges import Ridges, find_ridges, noise_of
 
 STAGE = "Filtering"
 HOPS = 3  # rounds of averaging along a vessel: about two diameters each way
-NOISE_GROWTH = (
-    2  # a wide scale's noise is at most this times the finest's: the rest is the vessels themselves
-)
-HOLLOW = 0.7  # a centre with less of the peak's contrast than this is the gap between two vessels
-TOO_THIN = 1.6  # a tube whose contrast is this much higher one level down is measured there; 2 is a line
-LONG = 6  # cells: noise seldom lines up for longer than this
+NOISE_GROWTH = 2  # a wide scale's noise is at most this times the finest's: the rest is anatomy
+SLAB = 5  # cells: a level this thin has no room for a ring round a vessel that lies in it
+TOO_THIN = 0.6  # of what a line gains one level down: a tube that gains more is measured there
+FILLED = 0.7  # of the peak's contrast: a lumen has this throughout; a bundle of vessels or a limb has not
+INSIDE = 0.8  # cells from the axis: within the lumen of any tube that the level measures
+SOLID_FROM = 3.9  # voxels a cell: from here on a lumen is wide enough to be looked into
+WALLED_FROM = 7.9  # voxels a cell: from here on a wall is much sharper than the level's blur
+WALLED = 0.22  # of the contrast, lost in a quarter of a cell: a soft patch of shading loses at most 0.15
 
 
 @dataclass(frozen=True)
 class Cores:
-    """The ridge points of one level. The last axis of every array runs over the points."""
+    """The ridge points of one level. The last axis of every array but `smooth` runs over the points."""
 
     sigma: float  # mm
-    step: np.ndarray  # scan voxels per cell of the level
-    noise: float
+    noise: float  # at this level
     finest_noise: float
-    smooth: np.ndarray
+    smooth: np.ndarray  # the scan after a blur of one voxel
     ridges: Ridges
     chains: Chains
     voxel: np.ndarray  # the nearest voxel of the scan, one row per axis
-    lumen: np.ndarray  # the scan's value there. These three are averaged along the vessel
-    smooth_lumen: np.ndarray  # the same after a blur of one voxel
+    lumen: np.ndarray  # the scan's value there. This and the next two are averaged along the vessel
+    smooth_lumen: np.ndarray
     background: np.ndarray
     length: np.ndarray  # of the point's chain, in cells; infinite if it crosses the whole scan
     usable: np.ndarray  # whether this is the point's own scale
+    doubt: np.ndarray  # 0 for blood. Above 1 the point counts against its piece; infinity rules it out
 
-    def among(self, kept: np.ndarray) -> "Cores":
-        """These cores, with only the points `kept` still usable."""
-        return replace(self, usable=self.usable & kept)
+    @property
+    def width(self) -> float:
+        """The level's blur in voxels."""
+        return float(self.ridges.step.max())
 
-    def scores(self, least_noise: float) -> np.ndarray:
+    def scores(self, least_noise: float = 0) -> np.ndarray:
         """log₂ of the contrast over the noise and the clutter, averaged along the vessel."""
-        ratio = self.ridges.contrast / np.hypot(max(self.noise, least_noise), self.ridges.clutter)
+        ratio = self.ridges.contrast / np.hypot(np.float32(max(self.noise, least_noise)), self.ridges.clutter)
         return self.chains.averaged(np.log2(ratio), HOPS)
+
+    def without(self, unwanted: np.ndarray) -> "Cores":
+        """These cores, with the `unwanted` points ruled out as vessels."""
+        return replace(self, doubt=np.where(unwanted, np.inf, self.doubt))
 
 
 def find_cores(
@@ -58,84 +67,71 @@ def find_cores(
     floor: float | None = None,
 ) -> list[Cores]:
     """The cores at each scale between `sigmas` (mm) that has any. Darker than `floor` counts as `floor`."""
+
+    def done(index: int, fraction: float) -> None:  # the first blur, then each level: half of what is left
+        progress(1 - 0.8 * 0.5**index * (1 - fraction / 2) if index >= 0 else 0.2 * fraction, STAGE)
+
     levels = pyramid(
-        volume if floor is None else np.maximum(volume, floor),
-        spacing,
-        (0, sigmas[1]),
-        lambda fraction: progress(0.15 * fraction, STAGE),
+        volume if floor is None else np.maximum(volume, floor), spacing, (0, sigmas[1]), partial(done, -1)
     )
-    finest = next(levels)
-    smooth = np.ascontiguousarray(finest.values)
-    noise = noise_of(finest, region)
-    found = []
-    for index, (finer, level) in enumerate(_pairs(finest, levels)):
-        if level.sigma * RATIO <= sigmas[0]:
-            continue
-
-        def done(fraction: float, index: int = index) -> None:
-            progress(1 - 0.85 * 0.5**index * (1 - fraction / 2), STAGE)
-
-        own_noise = min(noise_of(level, region), NOISE_GROWTH * noise) if index else noise
-        ridges = find_ridges(level, own_noise, done)
-        voxel = nearest(ridges.position, volume.shape)
-        centre = finest.values[voxel]
-        kept = centre - ridges.background > HOLLOW * (ridges.peak - ridges.background)
-        if region is not None:
-            kept &= region[voxel]
-        if kept.any():
-            found.append(_cores(ridges.only(kept), volume, smooth, finer, level, own_noise, noise))
+    finer = finest = next(levels)
+    finest_noise, found = noise_of(finest, region), []
+    for index, level in enumerate(itertools.chain([finest], levels)):
+        if level.sigma * RATIO > sigmas[0] * 1.001:
+            noise = min(noise_of(level, region), NOISE_GROWTH * finest_noise)
+            for view in _views(level):
+                ridges = find_ridges(view, noise, partial(done, index))
+                if region is not None:
+                    ridges = ridges.only(region[nearest(ridges.position, region.shape)])
+                ridges = ridges.only(_has_lumen(ridges, finest.values))
+                if len(ridges.peak):
+                    found.append(_cores(ridges, volume, finest, finer, level, (noise, finest_noise)))
+        finer = level
     return found
 
 
-def _pairs(first: Level, rest: Iterator[Level]) -> Iterator[tuple[Level, Level]]:
-    """Each level after the one before it; the first after itself."""
-    yield first, first
-    for level in rest:
-        yield first, level
-        first = level
+def _views(level: Level) -> Iterator[Level]:
+    """The level; and if it is a slab that a vessel could fill from face to face, its slices as 2D images."""
+    yield level
+    if len(level.axes) == 3 and min(level.values.shape) <= SLAB:
+        across = np.argmin(level.values.shape * level.step)
+        yield replace(level, axes=[axis for axis in level.axes if axis != across])
+
+
+def _has_lumen(ridges: Ridges, smooth: np.ndarray) -> np.ndarray:
+    """Which tubes, seen sharply, are bright throughout and end in a wall."""
+    lowest = centre = smooth[nearest(ridges.position, smooth.shape)]
+    if ridges.step.max() > SOLID_FROM:
+        lowest = np.minimum(centre, np.quantile(ridges.rays(smooth, [INSIDE])[0], 0.15, axis=0))
+    kept = lowest - ridges.background > FILLED * (ridges.peak - ridges.background)
+    if ridges.step.max() > WALLED_FROM:
+        steepest = -np.diff(ridges.rays(smooth, np.arange(0.5, 3.1, 0.25)), axis=0).min(axis=0)
+        kept &= np.quantile(steepest, 0.7, axis=0) > WALLED * (centre - ridges.background)
+    return kept
 
 
 def _cores(
-    ridges: Ridges,
-    volume: np.ndarray,
-    smooth: np.ndarray,
-    finer: Level,
-    level: Level,
-    noise: float,
-    finest_noise: float,
+    ridges: Ridges, volume: np.ndarray, finest: Level, finer: Level, level: Level, noises: tuple[float, float]
 ) -> Cores:
     chains, voxel = Chains(ridges.cells, ridges.direction), nearest(ridges.position, volume.shape)
     background, peak = chains.averaged(ridges.background), chains.averaged(ridges.peak)
-    places = finer.from_scan(ridges.position) - finer.margins[:, None]
-    sharper = chains.averaged(ndimage.map_coordinates(finer.values, places, order=1, mode="nearest"))
-    usable = sharper - background < TOO_THIN * (peak - background)
-    lumen, smooth_lumen = (np.maximum(chains.averaged(image[voxel]), peak) for image in (volume, smooth))
-    length = _lengths(chains.labels(), ridges.cells, np.array(level.values.shape)[level.axes])
+    lumen, smooth_lumen = (np.maximum(chains.averaged(im[voxel]), peak) for im in (volume, finest.values))
+    usable = np.ones(len(peak), bool)
+    if finer is not level:
+        sharper = ndimage.map_coordinates(finer.values, finer.cells(ridges.position), order=1, mode="nearest")
+        line_gain = RATIO ** (len(ridges.axes) - 1) - 1
+        usable = chains.averaged(sharper) - peak < TOO_THIN * line_gain * (peak - background)
     return Cores(
         level.sigma,
-        level.step,
-        noise,
-        finest_noise,
-        smooth,
-        ridges,
-        chains,
-        np.array(voxel),
-        lumen,
-        smooth_lumen,
-        background,
-        length,
-        usable,
+        *noises,
+        smooth=finest.values,
+        ridges=ridges,
+        chains=chains,
+        voxel=np.array(voxel),
+        lumen=lumen,
+        smooth_lumen=smooth_lumen,
+        background=background,
+        length=chains.lengths(ridges.cells, level.values.shape),
+        usable=usable,
+        doubt=np.zeros_like(peak),
     )
-
-
-def _lengths(labels: np.ndarray, cells: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """The diagonal of the box round each point's chain."""
-    low, high = (
-        np.full((len(cells), labels.max() + 1), cells.max()),
-        np.zeros((len(cells), labels.max() + 1), int),
-    )
-    for axis, places in enumerate(cells):
-        np.minimum.at(low[axis], labels, places)
-        np.maximum.at(high[axis], labels, places)
-    crosses = ((high - low).T + 1 >= sides).T & (high - low == (high - low).max(axis=0))
-    return np.where(crosses.any(axis=0), np.inf, np.linalg.norm(high - low, axis=0) + 1)[labels]

@@ -6,17 +6,23 @@ from enum import Enum
 import numpy as np
 from scipy import ndimage
 
+from .field import both
 from .morphology import grown
-from .pyramid import pyramid
-from .ridges import lattice, nearest
+from .pyramid import lattice, level_at
 
 RANGE = (-1024.0, 3072.0)  # HU: below is padding, above is metal
 AIR, BETWEEN, SOFT = (-1100, -750), (-650, -250), (-150, 120)  # HU: a CT has a peak, a valley and a peak
 FAT = -100  # HU: darker than this counts as fat, so that lung beside the aorta does not move its wall
 ENHANCED = 80  # HU: outside the lungs, anything darker is muscle, gland or blood without contrast
+TISSUE = 40  # HU: muscle and brain
+POOL = 200  # HU: above the liver and the spleen at their brightest
+LUMEN = (100, 800)  # HU: the range of enhanced blood; solid rods above it are bone
+USUAL_LUMEN = 430  # HU: a good arterial phase
+LEAST_LUMEN = 240  # HU: nothing under about 350 HU is taken for bone, whatever the vessels show
 DENSE = 700  # HU: bone
 LUNG = (-950, -500)  # HU, blurred by `ORGAN_BLUR`: darker is air, brighter is the body
 ORGAN_BLUR = 3.0  # mm: removes small vessels, the table's shell and cables, and keeps organs
+LUNG_MARGIN = 4  # cells of that blur: wide enough to take in the lung's larger vessels and the ribs
 LEAST_LUNG = 50_000  # mm³, or a tenth of the scan: more than a sinus or a mastoid
 
 
@@ -42,21 +48,15 @@ def level(hounsfield: float) -> float:
     return (hounsfield - RANGE[0]) / (RANGE[1] - RANGE[0])
 
 
-def body_and_lungs(volume: np.ndarray, spacing: Sequence[float]) -> tuple[np.ndarray, np.ndarray | None]:
-    """Masks of the soft tissue and bone, and of the lungs with their vessels if there are any."""
-    coarse = next(pyramid(volume, spacing, (ORGAN_BLUR, ORGAN_BLUR)))
+def body_and_lungs(
+    volume: np.ndarray, spacing: Sequence[float], region: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Within `region`: the soft tissue and bone; and the lungs with their vessels and wall, if any."""
+    coarse = level_at(volume, spacing, ORGAN_BLUR)
     body = coarse.values > level(LUNG[1])
     deep = ~grown(body | (coarse.values < level(LUNG[0])))  # not the thin layer between skin and air
     labels, _ = ndimage.label(deep)
-    sizes = np.bincount(labels.ravel())
-    large = sizes > min(LEAST_LUNG / np.prod(coarse.step * spacing), deep.size / 10)
+    large = np.bincount(labels.ravel()) > min(LEAST_LUNG / np.prod(coarse.step * spacing), deep.size / 10)
     large[0] = False
-
-    def enlarged(mask: np.ndarray) -> np.ndarray:
-        for axis in (2, 1, 0):
-            places = np.tile(np.arange(volume.shape[axis]), (3, 1))
-            cells = nearest(coarse.from_scan(places) - coarse.margins[:, None], body.shape)
-            mask = mask.take(cells[axis], axis)
-        return mask
-
-    return enlarged(body), enlarged(grown(large[labels], 4)) if large.any() else None
+    lungs = both(region, coarse.enlarged(grown(large[labels], LUNG_MARGIN))) if large.any() else None
+    return both(region, coarse.enlarged(body)), lungs if lungs is not None and lungs.any() else None

@@ -8,9 +8,9 @@ def grown(mask: np.ndarray, steps: int = 1) -> np.ndarray:
     for _ in range(steps):
         source, mask = mask, mask.copy()
         for axis in range(mask.ndim):
-            before, after = ((slice(None),) * axis + (side,) for side in (slice(-1), slice(1, None)))
-            mask[before] |= source[after]
-            mask[after] |= source[before]
+            into, beside = mask.swapaxes(0, axis), source.swapaxes(0, axis)
+            into[:-1] |= beside[1:]
+            into[1:] |= beside[:-1]
     return mask
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from .scale_space import gaussian_matrix, transform
 
 RATIO = 2**0.5  # between scales: a tube half-way between two loses a few per cent of its contrast
+SAMPLES = 50_000  # enough to know a scan's noise within 1 %
 MARGIN = 4  # cells round each level, so that a sample this far from any cell needs no bounds check
 
 
@@ -22,11 +23,7 @@ class Level:
     sigma: float  # mm
     step: np.ndarray  # scan voxels per cell, along each axis
     scan_shape: tuple[int, ...]
-
-    @property
-    def axes(self) -> list[int]:
-        """The axes that the scan extends along."""
-        return [axis for axis, length in enumerate(self.scan_shape) if length > 1]
+    axes: list[int]  # those that tubes are sought along: all that the scan extends along, or two of them
 
     @property
     def strides(self) -> np.ndarray:
@@ -45,9 +42,16 @@ class Level:
         """Positions in `bordered` (one row per axis) as positions in the scan."""
         return (cells - _centre(self.bordered.shape)) * self.step[:, None] + _centre(self.scan_shape)
 
-    def from_scan(self, positions: np.ndarray) -> np.ndarray:
-        """The inverse of `to_scan`."""
-        return (positions - _centre(self.scan_shape)) / self.step[:, None] + _centre(self.bordered.shape)
+    def cells(self, positions: np.ndarray) -> np.ndarray:
+        """Positions in the scan as positions in `values`."""
+        return (positions - _centre(self.scan_shape)) / self.step[:, None] + _centre(self.values.shape)
+
+    def enlarged(self, array: np.ndarray) -> np.ndarray:
+        """An array of the shape of `values`, on the scan's grid: each voxel takes its nearest cell."""
+        for axis in (2, 1, 0):
+            places = np.tile(np.arange(self.scan_shape[axis]), (3, 1))
+            array = array.take(nearest(self.cells(places), self.values.shape)[axis], axis)
+        return array
 
 
 def pyramid(
@@ -59,6 +63,8 @@ def pyramid(
     """The levels from a blur of `sigmas[0]` mm, or one voxel, up to `sigmas[1]`. `done` follows the first."""
     shape, voxel = np.array(volume.shape), np.array(spacing)
     sigma, blurred, source, step = max(sigmas[0], voxel[shape > 1].min()), 0.0, volume, np.ones(3)
+    scan_shape = volume.shape
+    del volume  # it may be a large temporary, which only the first level needs
     while not blurred or sigma <= sigmas[1] * 1.001:
         coarser = np.maximum(sigma / voxel, 1)
         lengths = np.maximum(np.ceil(shape / coarser - 1e-3), np.minimum(shape, 2))
@@ -71,9 +77,28 @@ def pyramid(
         ]
         bordered, inner = _framed([len(matrix) for matrix in matrices])
         transform(source, matrices, inner, None if blurred else done)
-        level = Level(bordered, sigma, coarser, volume.shape)
+        level = Level(bordered, sigma, coarser, scan_shape, np.flatnonzero(shape > 1).tolist())
+        source = level.values
         yield level
-        sigma, blurred, source, step = sigma * RATIO, sigma, level.values, coarser
+        sigma, blurred, step = sigma * RATIO, sigma, coarser
+
+
+def level_at(volume: np.ndarray, spacing: Sequence[float], sigma: float) -> Level:
+    """The one level of `sigma` mm."""
+    return next(pyramid(volume, spacing, (sigma, sigma)))
+
+
+def nearest(positions: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    """The index of the voxel nearest to each position. A tie goes toward the middle, whichever way is up."""
+    last = np.array(shape)[:, None] - 1
+    return tuple(np.clip(np.rint(last / 2 + (positions - last / 2) * (1 - 1e-9)), 0, last).astype(np.intp))
+
+
+def lattice(shape: tuple[int, ...]) -> list[np.ndarray]:
+    """Indices along each axis for an even sample of an array, the same whichever way the array is flipped."""
+    stride = max((np.prod(shape, dtype=float) / SAMPLES) ** (1 / sum(n > 1 for n in shape)), 1)
+    halves = [np.arange(0, length / 2, stride).astype(np.intp) for length in shape]
+    return [np.union1d(half, length - 1 - half) for half, length in zip(halves, shape, strict=True)]
 
 
 def _framed(shape: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:

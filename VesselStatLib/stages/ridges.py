@@ -4,7 +4,7 @@ The Hessian only proposes a point and a direction. A ring round that direction t
 the way round, which an edge, a sheet or a frame never is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from .. import parallel
 from .hessian import eigenvalues, eigenvector, hessian, is_ridge
-from .pyramid import Level
-from .rings import direction_codes, directions, ring
+from .pyramid import Level, lattice, nearest
+from .rings import direction_codes, directions, ring, spokes
 
 PEAK = 1.5  # noise SD of curvature that a point needs: low, so that the fit sees the noise's own ridges
 RINGS = (2.1, 3.1, 4.1)  # cells: the valley before a close neighbour, the tube's foot, and the background
@@ -22,14 +22,15 @@ ROUNDNESS = 0.3  # the contrast across a tube's worst diameter is at least this 
 CUT_ROUNDNESS = 0.6  # the same where the ring leaves the scan: the cut edge of a sheet looks like half a tube
 CLUTTER = 0.7  # of the background's interquartile range, which then about equals its SD
 FLAT = 1e-6  # of the scan's range: curvature under this is padding or rounding, and says nothing of noise
-SAMPLES = 50_000  # enough to know the noise within 1 %
 
 
 @dataclass(frozen=True)
 class Ridges:
-    """The ridge points of one level. The last axis of every array runs over the points."""
+    """The ridge points of one level. From `cells` on, the last axis of each array runs over the points."""
 
-    cells: np.ndarray  # indices into the level's bordered array, one row per axis
+    axes: list[int]  # those that the tubes were sought along
+    step: np.ndarray  # scan voxels per cell, along each axis
+    cells: np.ndarray  # indices into the level's values, one row per axis
     position: np.ndarray  # in scan voxels, one row per axis
     code: np.ndarray  # the tube's direction in the level's grid: see `rings`
     peak: np.ndarray  # the level's value at the point
@@ -38,19 +39,21 @@ class Ridges:
     clutter: np.ndarray  # how much the background varies round the point
 
     def only(self, which: np.ndarray) -> "Ridges":
-        return replace(self, **{f.name: getattr(self, f.name)[..., which] for f in fields(self)})
+        return replace(self, **{f.name: getattr(self, f.name)[..., which] for f in fields(self)[2:]})
 
     @property
     def direction(self) -> np.ndarray:
-        """Unit vectors in the level's grid, one row per axis that the scan extends along."""
-        return directions(len(self.cells)).T[:, self.code]
+        """Unit vectors along the tubes, in the level's grid, as (axis, point)."""
+        return self._in_3d(directions(len(self.axes))).take(self.code, axis=-1)
 
+    def rays(self, image: np.ndarray, distances: Iterable[float]) -> np.ndarray:
+        """A scan-sized `image` at `distances` (cells) across each tube, as (distance, spoke, point)."""
+        outward = self._in_3d(spokes(len(self.axes))).take(self.code, axis=-1) * self.step[:, None, None]
+        rings = ((self.position[:, None] + distance * outward).reshape(3, -1) for distance in distances)
+        return np.array([image[nearest(ring, image.shape)].reshape(outward.shape[1:]) for ring in rings])
 
-def lattice(shape: tuple[int, ...]) -> list[np.ndarray]:
-    """Indices along each axis for an even sample of an array, the same whichever way the array is flipped."""
-    stride = max((np.prod(shape, dtype=float) / SAMPLES) ** (1 / sum(n > 1 for n in shape)), 1)
-    halves = [np.arange(0, length / 2, stride).astype(np.intp) for length in shape]
-    return [np.union1d(half, length - 1 - half) for half, length in zip(halves, shape, strict=True)]
+    def _in_3d(self, table: np.ndarray) -> np.ndarray:
+        return np.moveaxis(table @ np.eye(3)[self.axes], -1, 0).astype(np.float32)
 
 
 def noise_of(level: Level, region: np.ndarray | None) -> float:
@@ -65,19 +68,15 @@ def noise_of(level: Level, region: np.ndarray | None) -> float:
     return 1.4826 * float(np.median(curvature)) if len(curvature) else FLAT
 
 
-def nearest(positions: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
-    """The index of the voxel nearest to each position. A tie goes toward the middle, whichever way is up."""
-    last = np.array(shape)[:, None] - 1
-    return tuple(np.clip(np.rint(last / 2 + (positions - last / 2) * (1 - 1e-9)), 0, last).astype(np.intp))
-
-
 def find_ridges(level: Level, noise: float, done: Callable[[float], object] | None = None) -> Ridges:
     """The points of `level` that lie on the axis of a bright tube about three cells wide."""
     flat, reach = level.bordered.ravel(), int(level.strides.sum())
     rings = np.array([ring(radius, level.strides) for radius in RINGS])
     piece = partial(_in_span, level, PEAK * noise, rings, reach)
     parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 8 * parallel.BLOCK_VOXELS), done)
-    return Ridges(*(np.concatenate([getattr(p, f.name) for p in parts], axis=-1) for f in fields(Ridges)))
+    arrays = (np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(Ridges)[2:])
+    ridges = Ridges(level.axes, level.step, *arrays)
+    return ridges.only(((ridges.cells.T >= 0) & (level.values.shape > ridges.cells.T)).all(axis=1))
 
 
 def _crests(flat: np.ndarray, strides: np.ndarray, least: float, start: int, stop: int) -> np.ndarray:
@@ -120,7 +119,15 @@ def _in_span(level: Level, least: float, rings: np.ndarray, first: int, span: sl
     exact[level.axes] += _to_axis(flat, at, strides, directions(len(strides))[code].T)
     clutter = CLUTTER * (upper - lower)
     return Ridges(
-        cells[level.axes], level.to_scan(exact), code, peak[kept], background, contrast[kept], clutter
+        level.axes,
+        level.step,
+        (cells - level.margins[:, None]).astype(np.int32),
+        level.to_scan(exact),
+        code,
+        peak[kept],
+        background,
+        contrast[kept],
+        clutter,
     )
 
 

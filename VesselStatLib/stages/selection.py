@@ -1,56 +1,82 @@
-"""Which cores are vessels: those that pass the cut, in a chain that is worth believing."""
+"""Which cores are vessels. Neighbours along a vessel decide together, by the sum of their evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .cores import Cores
 
-CHAIN = 2.0  # the evidence (score above the cut, summed) that a chain needs
-WIDE = 1.9  # voxels of blur: from here on a tube shows its full lumen level, undiluted by partial volume
-TISSUE = 0.4  # such a tube is at least this far from the tissue's level to that of the scan's vessels
-BLOB, TUBE = (
-    3,
-    8,
-)  # cells: a chain's evidence counts toward its piece from the first length, fully at the second
+CHAIN = 2.0  # the evidence (score above the cut, summed) that a run of points needs
+FAINT_CHAIN = 6.0  # the same above the faint cut, each point giving at most 1: only length can reach it
+WIDE = 1.9  # voxels of blur: from here on a tube shows its full contrast, undiluted by partial volume
+DIM = 0.5  # of the vessels' contrast: a wide tube with less is more often a fold of tissue than a vessel
+DIM_COST = 1.5  # so it needs this much more score, about three times the contrast over noise
+ORGAN = 2.5  # times the vessels' usual width: a tube this wide may be a gyrus, a muscle or a limb
+TISSUE = 0.12  # and is, unless its level is this far from that of the tissue toward that of the vessels
+BLOB, TUBE = 3, 8  # cells: a chain starts to support its piece at the first length, fully at the second
 
 
 class Chosen(NamedTuple):
+    """The points of one level that are vessel."""
+
     cores: Cores
-    on: np.ndarray  # the numbers of the points that are vessel
-    evidence: np.ndarray  # how far each of them is above the cut
+    on: np.ndarray  # their numbers
+    evidence: np.ndarray  # how far each is above the cut; 0 on a faint branch
 
     @property
     def support(self) -> np.ndarray:
-        """The evidence that each gives its piece. A blob gives none: it stays only if it is on a vessel."""
-        return self.evidence * np.clip((self.cores.length[self.on] - BLOB) / (TUBE - BLOB), 0, 1)
+        """What each gives its piece. A blob or a faint branch gives nothing, so it must be on a vessel."""
+        tubular = np.clip((self.cores.length[self.on] - BLOB) / (TUBE - BLOB), 0, 1)
+        return self.evidence * tubular * (1 - self.cores.doubt[self.on])
 
 
-def choose(found: Sequence[Cores], scores: Sequence[np.ndarray], cut: float) -> list[Chosen]:
+def choose(found: Sequence[Cores], scores: Sequence[np.ndarray], cut: float, faint: float) -> list[Chosen]:
     """The cores that are vessels, for each level that has any."""
+    margins = [
+        np.where(cores.usable & np.isfinite(cores.doubt), score - cut, -np.inf)
+        for cores, score in zip(found, scores, strict=True)
+    ]
+    clear = _chained(found, margins, 0)
+    if not clear:
+        return []
+
+    def usual(quantity: Callable[[Cores], np.ndarray], share: float = 0.5) -> float:
+        return quantile(clear, quantity, [own.evidence * own.cores.width for own in clear], share)
+
+    tissue, lumen = usual(lambda cores: cores.background, 0.7), usual(lambda cores: cores.lumen)
+    contrast = usual(lambda cores: cores.lumen - cores.background)
+    width = usual(lambda cores: np.full(len(cores.lumen), cores.width), 0.25)
+    for cores, margin in zip(found, margins, strict=True):
+        if cores.width > WIDE:
+            margin -= DIM_COST * (cores.smooth_lumen - cores.background < DIM * contrast)
+        if cores.width > ORGAN * width:
+            margin[cores.smooth_lumen < tissue + TISSUE * (lumen - tissue)] = -np.inf
+    return _chained(found, margins, cut - faint)
+
+
+def quantile(
+    chosen: Sequence[Chosen],
+    quantity: Callable[[Cores], np.ndarray],
+    weights: Sequence[np.ndarray],
+    share: float,
+) -> float:
+    """A weighted quantile of `quantity` over the chosen points."""
+    values = np.concatenate([quantity(cores)[on] for cores, on, _ in chosen])
+    return float(np.quantile(values, share, weights=np.concatenate(weights), method="inverted_cdf"))
+
+
+def _chained(found: Sequence[Cores], margins: Sequence[np.ndarray], slack: float) -> list[Chosen]:
+    """The runs of points with enough margin in all, and the long thin ones within `slack` of having any."""
     passed = []
-    for cores, score in zip(found, scores, strict=True):
-        on = np.flatnonzero(cores.usable & (score > cut))
-        labels = cores.chains.labels(on)
-        on = on[np.bincount(labels, score[on] - cut)[labels] > CHAIN]
+    for cores, margin in zip(found, margins, strict=True):
+        on = np.flatnonzero(margin > 0)
+        on = on[cores.chains.totals(margin, on) > CHAIN]
+        if slack and cores.width < WIDE:
+            faint = np.flatnonzero(margin > -slack)
+            on = np.union1d(
+                on, faint[cores.chains.totals(np.minimum(margin + slack, 1), faint) > FAINT_CHAIN]
+            )
         if len(on):
-            passed.append(Chosen(cores, on, score[on] - cut))
-    return _without_organs(passed) if passed else []
-
-
-def _without_organs(passed: list[Chosen]) -> list[Chosen]:
-    """Drop wide tubes that are hardly brighter than the tissue round other vessels: gyri, muscles, limbs."""
-    weights = np.concatenate([evidence for _, _, evidence in passed])
-    tissue, lumen = (
-        np.quantile(np.concatenate(levels), 0.5, weights=weights, method="inverted_cdf")
-        for levels in zip(
-            *((cores.background[on], cores.smooth_lumen[on]) for cores, on, _ in passed), strict=True
-        )
-    )
-    chosen = []
-    for cores, on, evidence in passed:
-        kept = (cores.step.max() < WIDE) | (cores.smooth_lumen[on] > tissue + TISSUE * (lumen - tissue))
-        if kept.any():
-            chosen.append(Chosen(cores, on[kept], evidence[kept]))
-    return chosen
+            passed.append(Chosen(cores, on, np.maximum(margin[on], 0)))
+    return passed
