@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import VesselStatError
-from ..progress import Progress, silent
+from ..progress import Progress, part, silent
+from .thinning import thinned
 from .voxels import Voxels, checked_mask, greatest, groups
 
 FAR = 1.5  # times the local depth, plus a voxel: a round vessel's own wall is never this far from its axis
@@ -46,15 +46,9 @@ def skeleton(mask: ArrayLike, spacing: Sequence[float] | None = None) -> np.ndar
 
 def trace(voxels: Voxels, progress: Progress = silent) -> Skeleton:
     """Thin a mask, and restore the pieces and limbs that were lost."""
-    try:
-        from skimage.morphology import skeletonize
-    except ImportError as error:
-        raise VesselStatError("centerlines need scikit-image: pip install scikit-image") from error
-
     progress(0.0, "Finding centerlines")
-    added = np.flatnonzero(voxels.inside(skeletonize(voxels.cropped())))
-    progress(0.6, "Finding centerlines")
     depth = _depth(voxels)
+    added = thinned(voxels, depth, part(progress, 0.2, 0.8))
     toll = 1 / depth  # paths keep to the middle, and a wide vessel keeps its wall from a thin neighbour
     cost = np.append(np.full(voxels.count, np.inf, np.float32), np.float32(-np.inf))
     parent = np.arange(voxels.count)
@@ -91,8 +85,10 @@ def _depth(voxels: Voxels) -> np.ndarray:
 
 def _lost_tips(voxels: Voxels, owner: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """The tip of each limb that lies far from the skeleton, is longer than it is wide, and is not a sheet."""
-    offsets = (voxels.indices - voxels.indices[owner]) * voxels.spacing.astype(np.float32)
-    beyond = np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) - FAR * depth[owner] - voxels.spacing.max()
+    squares = np.zeros(voxels.count, np.float32)
+    for places, step in zip(voxels.indices.T, voxels.spacing.tolist(), strict=True):
+        squares += np.square(np.multiply(places - places.take(owner), step, dtype=np.float32))
+    beyond = np.sqrt(squares) - FAR * depth.take(owner) - float(voxels.spacing.max())
     far = np.flatnonzero(beyond > 0)
     if not len(far):
         return far
@@ -106,7 +102,7 @@ def _lost_tips(voxels: Voxels, owner: np.ndarray, depth: np.ndarray) -> np.ndarr
 
 
 def _roots(parent: np.ndarray) -> np.ndarray:
-    while not np.array_equal(above := parent[parent], parent):
+    while not np.array_equal(above := parent.take(parent), parent):
         parent = above
     return parent
 

@@ -11,6 +11,7 @@ from ..errors import VesselStatError
 from ..limits import check_size
 
 BATCH = 4096  # voxels handled at once: their neighbours then fit in the cache
+PAGE_BITS = 5  # a page is 32 voxels of a row: the table of numbers is then a tenth of a full one
 
 
 def checked_mask(mask: ArrayLike, name: str = "mask") -> np.ndarray:
@@ -47,8 +48,13 @@ class Voxels:
         self._box = self.indices.max(axis=0) + 2 - self._corner
         self._strides = np.array([self._box[axis + 1 :].prod(dtype=np.intp) for axis in range(len(shape))])
         self._places = (self.indices - self._corner) @ self._strides
-        self._from_end = np.zeros(self._box.prod(dtype=np.intp), np.int32)  # `count` less the number
-        self._from_end[self._places] = np.arange(self.count, 0, -1)
+        self._size = int(self._box.prod(dtype=np.intp))
+        # The numbers are kept only for the pages of the box that hold a voxel. All others share page 0.
+        used = np.zeros((self._size >> PAGE_BITS) + 1, bool)
+        used[self._places >> PAGE_BITS] = True
+        self._shifts = (used.cumsum() * used - np.arange(len(used))) << PAGE_BITS
+        self._table = np.full((np.count_nonzero(used) + 1) << PAGE_BITS, self.count, np.int32)
+        self._table[self._places + self._shifts[self._places >> PAGE_BITS]] = np.arange(self.count)
         moves = np.indices((3,) * len(shape)).reshape(len(shape), -1).T - 1
         self.moves = moves[moves.any(axis=1)]  # the second half leads to later voxels
         self.steps = np.linalg.norm(self.moves * self.spacing, axis=1).astype(np.float32)
@@ -62,7 +68,7 @@ class Voxels:
     def filled(self, largest: float) -> "Voxels":
         """These voxels, and those of each enclosed hole that has at most `largest`."""
         # The background is a series of gaps between runs of voxels. The first and last are outside.
-        places = np.r_[-1, self._places, len(self._from_end)]
+        places = np.r_[-1, self._places, self._size]
         after = np.flatnonzero(np.diff(places) > 1)
         starts, stops = places[after] + 1, places[after + 1]
         in_row = starts // self._box[-1] == stops // self._box[-1]
@@ -84,22 +90,27 @@ class Voxels:
 
     def around(self, which: np.ndarray, moves: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The numbers of each voxel's neighbours, one column for each of `self.moves[moves]`."""
-        return self.count - self._from_end.take(self._places[which, None] + self.moves[moves] @ self._strides)
+        return self._numbers(self._places[which, None] + self.moves[moves] @ self._strides)
 
     def at(self, positions: np.ndarray) -> np.ndarray:
         """The numbers of the voxels that hold `positions` (mm, along the last axis)."""
         indices = np.clip(np.rint(positions / self.spacing).astype(np.intp) - self._corner, 0, self._box - 1)
-        return self.count - self._from_end.take(indices @ self._strides)
+        return self._numbers(indices @ self._strides)
+
+    def _numbers(self, places: np.ndarray) -> np.ndarray:
+        """The numbers of the voxels at `places` in the box. It uses `places` up."""
+        places += self._shifts.take(places >> PAGE_BITS)
+        return self._table.take(places)
 
     def cropped(self) -> np.ndarray:
-        """The mask, cut down to one voxel beyond its bounds. `inside` reads such an array."""
+        """The mask, cut down to one voxel beyond its bounds."""
         box = np.zeros(self._box, bool)
         box.ravel()[self._places] = True
         return box
 
-    def inside(self, box: np.ndarray) -> np.ndarray:
-        """Each voxel's value in an array that is laid out as `cropped` is."""
-        return box[tuple((self.indices - self._corner).T)]
+    def in_box(self) -> np.ndarray:
+        """Each voxel's index in `cropped`, a row each."""
+        return self.indices - self._corner
 
     def wall_distance(self) -> np.ndarray:
         """For each voxel that shares a face with the background, the step to it in mm; else infinity."""
@@ -119,7 +130,7 @@ class Voxels:
         """For each face of a voxel: the step across it, and every voxel's neighbour there."""
         for step, stride in zip(self.spacing.tolist(), self._strides, strict=True):
             for way in (-stride, stride):
-                yield step, self.count - self._from_end.take(self._places + way)
+                yield step, self._numbers(self._places + way)
 
     def links(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of neighbours among the voxels `which`, once, as places in `which`."""
