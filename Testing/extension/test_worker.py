@@ -46,11 +46,11 @@ def is_working(worker):
 
 @pytest.fixture
 def launcher(tmp_path, monkeypatch):
-    """Makes a `PythonSlicer` that, like Slicer's, starts the interpreter as a process of its own."""
+    """Makes a `PythonSlicer` that, like Slicer's, runs the interpreter apart and complains if it is ended."""
 
     def make(first=""):
         script = tmp_path / "PythonSlicer"
-        script.write_text(f'#!/bin/sh\n{first}\n"{sys.executable}" "$@"\nexit $?\n')
+        script.write_text(f'#!/bin/sh\n{first}\n"{sys.executable}" "$@" || ! echo exit abnormally\n')
         script.chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
 
@@ -59,7 +59,7 @@ def launcher(tmp_path, monkeypatch):
 
 @posix_only
 @pytest.mark.parametrize("when", ["starting", "working"])
-def test_closing_ends_the_interpreter_behind_a_launcher(launcher, temporary, when):
+def test_closing_ends_the_interpreter_behind_a_launcher(launcher, temporary, when, caplog):
     launcher()
     worker = Worker()
     start_long_task(worker)
@@ -68,7 +68,7 @@ def test_closing_ends_the_interpreter_behind_a_launcher(launcher, temporary, whe
         until(lambda: is_working(worker))
         assert sum(file.stat().st_size for file in temporary.rglob("*")) < 100_000  # the scan is off the disk
     worker.close()
-    assert list(temporary.iterdir()) == []
+    assert list(temporary.iterdir()) == [] and caplog.text == ""
     if when == "working":
         assert all(map(is_gone, started))
     until(lambda: all(map(is_gone, started)))

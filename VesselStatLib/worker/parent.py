@@ -98,6 +98,9 @@ def _unusable(error: OSError) -> VesselStatError:
 
 
 def _end(process: subprocess.Popen, folder: Folder, log: IO[bytes]) -> None:
+    log.seek(0)  # read first: Slicer's launcher adds "Report the problem" when its interpreter is ended
+    if output := log.read().decode(errors="replace").strip():
+        logging.getLogger(__name__).warning("VesselStat's background process wrote:\n%s", output)
     # In Slicer `process` is only a launcher, which ends when the interpreter behind it does. An
     # interpreter too young to have given its number finds the folder gone, and ends by itself.
     with suppress(OSError, subprocess.TimeoutExpired):
@@ -108,7 +111,4 @@ def _end(process: subprocess.Popen, folder: Folder, log: IO[bytes]) -> None:
     with suppress(subprocess.TimeoutExpired):
         process.wait(EXIT_SECONDS)
     folder.remove()
-    with log:
-        log.seek(0)
-        if output := log.read().decode(errors="replace").strip():
-            logging.getLogger(__name__).warning("VesselStat's background process wrote:\n%s", output)
+    log.close()
