@@ -48,6 +48,7 @@ class VesselStat(ScriptedLoadableModule):
             "If you publish results, please cite the paper of the method you used."
         )
         slicer.app.connect("startupCompleted()", registerSample)
+        registerSample()  # start-up is long over for a module that is dropped on a running Slicer
 
     def resourcePath(self, filename: str) -> str:
         return str(RESOURCES / filename)

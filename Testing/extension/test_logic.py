@@ -238,3 +238,27 @@ def test_a_scan_with_no_vessels_says_so(logic, scene, phantom):
     out = logic.process(addPhantom(scene, replace(phantom, image=np.full_like(phantom.image, 7))), **LU)
     assert "No vessels were found." in out.result.warnings
     assert voxel_count(out.segmentation, out.segmentId) == 0
+
+
+def test_a_segment_added_beside_others_has_a_shaded_surface(node, volume, phantom):
+    paint(node, write(node, phantom.truth, volume), box(slice(2)), volume)
+    surface = node.GetClosedSurfaceInternalRepresentation(write(node, phantom.truth, volume))
+    assert surface.GetNumberOfPolys() > 1000
+    assert surface.GetPointData().GetNormals().GetNumberOfTuples() == surface.GetNumberOfPoints()
+
+
+def test_writing_segments_logs_no_error(node, volume, phantom, capfd):
+    paint(node, write(node, phantom.truth, volume), box(slice(2)), volume)
+    write(node, box(slice(0)), volume)
+    write(node, phantom.truth, volume)
+    write(node, box(slice(0)), volume)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_result_that_serves_as_the_region_is_not_replaced(logic, volume):
+    first = logic.process(volume, sensitivity=1, **LU)
+    node = first.segmentation
+    second = logic.process(volume, node, region=node, sensitivity=0, **LU)
+    assert second.segmentId != first.segmentId and second.keptSegmentId is None
+    assert voxel_count(node, first.segmentId) == first.result.mask.sum()
+    assert record.sourceRegion(node, second.segmentId).regionSegmentId == first.segmentId

@@ -9,7 +9,7 @@ import SimpleITK as sitk
 import slicer
 from extension import support
 from extension.support import add_segment, box, children, node_ids, paint, voxel_count
-from host.pythonqt import SLOT_ERRORS, unwrap
+from host.pythonqt import SLOT_ERRORS, unwrap, wrap
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from VesselStatSlicer import segments
@@ -296,8 +296,29 @@ def test_everything_comes_back_with_the_scene(user, scene, volume, phantom, tmp_
     for name in ("volume", "points", "output"):
         assert getattr(ui, f"{name}Selector").currentNode().GetName() == getattr(before, name).GetName()
     assert ui.fitTable.rowCount == rows and ui.branchTable.rowCount == 1 and not ui.staleLabel.visible
+    output = ui.outputSelector.currentNode()
+    assert (
+        output.GetClosedSurfaceInternalRepresentation(segments.lastMade(output)).GetPointData().GetNormals()
+    )
     nodes = node_ids(scene)
     assert len(segments.segmentIds(user.apply())) == 1 and node_ids(scene) == nodes
+
+
+def test_each_scan_keeps_its_own_result_and_chart(user, scene, volume, phantom):
+    other, view = addPhantom(scene, phantom, "Other"), "vtkMRMLPlotViewNode"
+    first = user.apply()
+    chart = scene.GetFirstNodeByClass(view).GetPlotChartNode()
+    user.ui.volumeSelector.setCurrentNode(other)
+    assert user.apply() is not first and scene.GetFirstNodeByClass(view).GetPlotChartNode() is not chart
+    user.ui.volumeSelector.setCurrentNode(volume)
+    assert user.ui.outputSelector.currentNode() is first and user.ui.resultSection.visible
+    assert scene.GetFirstNodeByClass(view).GetPlotChartNode() is chart
+
+
+def test_the_sample_is_offered_by_a_module_added_after_start_up(host):
+    host.samples.clear()
+    host.module.VesselStat(wrap(host.description))
+    assert "VesselPhantom" in host.samples
 
 
 def test_settings_of_a_later_release_are_left_alone(user, scene):
@@ -325,7 +346,10 @@ def test_the_mip_comes_and_goes(user, scene, volume):
         user.click("mipButton")
         assert not display.GetVisibility() and view.GetRaycastTechnique() == view.Composite
         assert red.GetBackgroundVolumeID() == volume.GetID()
+    user.choose("mixture-mrf")
+    user.apply()
     user.click("mipButton")
+    assert red.GetBackgroundVolumeID() == volume.GetID()  # the projections are of another result
     scene.RemoveNode(volume)
     user.settle()
     assert view.GetRaycastTechnique() == view.Composite and max(view.GetBackgroundColor()) > 0

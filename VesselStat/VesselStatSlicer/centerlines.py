@@ -99,7 +99,7 @@ def polylines(lines: list[np.ndarray]) -> vtk.vtkPolyData:
 def _colourByRadius(model: slicer.vtkMRMLModelNode) -> None:
     scene = model.GetScene()
     colours = owned(model, "vtkMRMLProceduralColorNode", "colours")
-    colours.SetHideFromEditors(True)
+    colours.SetHideFromEditors(False)  # or the Save dialog would leave it out
     colours.SetAttribute("Category", "VesselStat")
     colours.GetColorTransferFunction().RemoveAllPoints()
     for position, colour in enumerate(_THIN_TO_WIDE):

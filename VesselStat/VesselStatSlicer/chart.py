@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 
 import numpy as np
 import slicer
@@ -13,8 +14,7 @@ from VesselStatLib.results import Fit, Result
 
 from .nodes import ROLE, fillTable, owned
 
-COUNT_AXIS = "Voxels"
-LOWEST_SHOWN = 0.5  # voxels: the log axis starts just under a bin of one voxel
+LOWEST_SHOWN = 0.5  # the log axis starts just under a count of one
 FLOOR = 0.1  # a log axis cannot take zero, so smaller values are drawn here, below the axis
 HEADROOM = 3  # times the tallest bin
 _PARAMETER_NAMES = {"sd": "SD"}
@@ -30,8 +30,8 @@ def drawChart(volume: slicer.vtkMRMLVolumeNode, result: Result) -> slicer.vtkMRM
         for each in series:
             chart.AddAndObservePlotSeriesNodeID(each.GetID())
         chart.SetTitle(f"Vessel fit ({result.settings.method})" if fit else "The scan gave nothing to fit")
-        chart.SetXAxisTitle(fit.quantity if fit else "")
-        chart.SetYAxisTitle(COUNT_AXIS)
+        chart.SetXAxisTitle(unicodedata.normalize("NFKC", fit.quantity) if fit else "")  # VTK has no "₂"
+        chart.SetYAxisTitle("Count")  # of axis points, voxels or pixels, by the method
         chart.SetLegendVisibility(True)
         # The defaults suit a whole window; this chart has a third of one.
         chart.SetTitleFontSize(14)

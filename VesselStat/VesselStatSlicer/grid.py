@@ -107,10 +107,10 @@ def imageOf(mask: np.ndarray, ijkToRas: np.ndarray, corner: ArrayLike = (0, 0, 0
 
 
 def cropped(mask: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
-    """The smallest box of `mask` that holds all of it, and the box's first index. Empty: one voxel."""
+    """The smallest box of `mask` that holds all of it, and the box's first index."""
     plane = np.asarray(mask.any(axis=0))
     if not plane.any():
-        return np.zeros((1, 1, 1), bool), (0, 0, 0)
+        return np.zeros((2, 2, 2), bool), (0, 0, 0)  # surface nets log an error for a thinner box
     used = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))]
     return mask[tuple(slice(at[0], at[-1] + 1) for at in used)], tuple(int(at[0]) for at in used)
 

@@ -13,7 +13,7 @@ from VesselStatLib.limits import check_memory, check_size
 
 from .grid import Grid, arrayOf, resampled
 from .nodes import ROLE, nodesOfClass
-from .segments import changeCount, chosenSegment, readSegment, segmentIds
+from .segments import changeCount, chosenSegment, readSegment
 
 SCAN_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode")
 
@@ -119,8 +119,7 @@ class Guides:
         if isinstance(region, slicer.vtkMRMLMarkupsROINode):
             voxels = (region.GetInsideOut(), _boxMatrix(region).tolist())
         elif isinstance(region, slicer.vtkMRMLSegmentationNode):
-            chosen = [self.regionSegmentId] if self.regionSegmentId else segmentIds(region)[:1]
-            voxels = [changeCount(region, each) for each in chosen]
+            voxels = changeCount(region, self.regionSegmentId or "")
         elif region is not None:
             voxels = volumeState(region)
         frames = (grid.parent, region.GetParentTransformNode()) if region else ()

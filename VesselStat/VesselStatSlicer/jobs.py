@@ -155,7 +155,8 @@ class SegmentJob(Job[Output]):
             self.output = self.scene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
         guidesKept = self.guides.state(grid) == self._guideState
         earlier = segments.lastMade(self.output)
-        segmentId = segments.writeSegment(self.output, result.mask, volume, surface=True)
+        region = self.guides.regionSegmentId if self.guides.region is self.output else None
+        segmentId = segments.writeSegment(self.output, result.mask, volume, surface=True, keep=region)
         if guidesKept:  # a region in the output itself moves to a layer of its own, with the same voxels
             self._guideState = self.guides.state(grid)
         record.store(self.output, segmentId, volume, self.guides, result)
@@ -165,7 +166,7 @@ class SegmentJob(Job[Output]):
             fillVolume(vesselness, reply.response, grid)
         projections = placeProjections(volume, result.projections) if self._projections else {}
         chart, table = drawChart(volume, result), tabulateFit(volume, result.fit)
-        kept = None if earlier == segmentId else earlier
+        kept = None if earlier in (segmentId, region) else earlier
         return Output(self.output, segmentId, chart, table, result, kept, vesselness, projections)
 
 

@@ -78,6 +78,8 @@ class VesselStatLogic:
             **changes: Single fields of `Settings`: `method`, `dark`, `sensitivity`, `diameters` and so on.
         """
         self._checkInScene(volumeNode, *(node for node in (output, region, points) if node is not None))
+        if isinstance(region, slicer.vtkMRMLSegmentationNode):  # now: the result may join it
+            regionSegmentId = segments.chosenSegment(region, regionSegmentId)
         settings, guides = replace(settings or Settings(), **changes), Guides(region, regionSegmentId, points)
         return SegmentJob(
             volumeNode, output, settings, guides, vesselness=vesselness, projections=projections

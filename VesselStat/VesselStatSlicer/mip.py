@@ -10,6 +10,7 @@ import vtk
 
 from VesselStatLib.appearance import Colour
 from VesselStatLib.orientation import plane_across
+from VesselStatLib.settings import OTSU_ENSEMBLE, Settings
 
 from .grid import arrayOf
 from .nodes import findOwned, nodesOfClass, owned
@@ -26,12 +27,12 @@ def isMipShown(volume: slicer.vtkMRMLVolumeNode) -> bool:
     return bool(display and display.GetVisibility())
 
 
-def showMip(volume: slicer.vtkMRMLVolumeNode, *, dark: bool) -> None:
+def showMip(volume: slicer.vtkMRMLVolumeNode, settings: Settings) -> None:
     """Render `volume` by maximum intensity (minimum, for dark vessels), leaving the user's renderings be.
 
-    The Otsu ensemble's own projections, if they were kept, go in the slice views.
+    For a result of the Otsu ensemble, its own projections, if they were kept, go in the slice views.
     """
-    scene = volume.GetScene()
+    scene, dark = volume.GetScene(), settings.dark
     hideMip(scene)
     low, high = np.nanpercentile(
         arrayOf(volume.GetImageData())[::2, ::3, ::3], (0.1, 50) if dark else (50, 99.9)
@@ -60,7 +61,8 @@ def showMip(volume: slicer.vtkMRMLVolumeNode, *, dark: bool) -> None:
             view, view.MinimumIntensityProjection if dark else view.MaximumIntensityProjection, BLACK, BLACK
         )
     display.SetVisibility(True)
-    _showProjections(volume, True)
+    if settings.method == OTSU_ENSEMBLE:
+        _showProjections(volume, True)
 
 
 def hideMip(scene: slicer.vtkMRMLScene) -> None:

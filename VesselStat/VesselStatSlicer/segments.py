@@ -124,13 +124,18 @@ def checkOutput(node: slicer.vtkMRMLNode) -> None:
 
 
 def writeSegment(
-    node: slicer.vtkMRMLSegmentationNode, mask: np.ndarray, volume: slicer.vtkMRMLVolumeNode, *, surface: bool
+    node: slicer.vtkMRMLSegmentationNode,
+    mask: np.ndarray,
+    volume: slicer.vtkMRMLVolumeNode,
+    *,
+    surface: bool,
+    keep: str | None = None,
 ) -> str:
-    """Put a mask of `volume` in `node`, in place of the last one unless that was edited. Returns its ID."""
+    """Put a mask of `volume` in `node`, and return its ID. It replaces the last, unless edited or `keep`."""
     checkOutput(node)
     segmentation = node.GetSegmentation()
     segmentId = lastMade(node)
-    if segmentId and not isUnedited(node, segmentId):
+    if segmentId and (segmentId == keep or not isUnedited(node, segmentId)):
         segmentId = None
     if set(segmentIds(node)) <= {segmentId}:
         # Nothing of the user's is here, so the node can follow the volume.
@@ -156,7 +161,20 @@ def writeSegment(
         raise VesselStatError(f"Slicer could not store the segment in '{node.GetName()}'")
     left = fingerprint(mask, grid.part(corner, mask.shape))
     segmentation.GetSegment(segmentId).SetTag(_TAG, f"{_TAG_VERSION} {segmentId} {left}")
+    shade(node, segmentId)
     return segmentId
+
+
+def shade(node: slicer.vtkMRMLSegmentationNode, segmentId: str) -> None:
+    """Give a segment's surface normals. Slicer gives surface nets none, and so draws every facet flat."""
+    surface = node.GetSegmentation().GetSegment(segmentId).GetRepresentation("Closed surface")
+    if isinstance(surface, vtk.vtkPolyData) and surface.GetPointData().GetNormals() is None:
+        normals = vtk.vtkPolyDataNormals()
+        normals.SetInputData(surface)
+        normals.SplittingOff()
+        normals.ConsistencyOff()
+        normals.Update()
+        surface.GetPointData().SetNormals(normals.GetOutput().GetPointData().GetNormals())
 
 
 def _setParameters(segmentation: slicer.vtkSegmentation, parameters: dict[str, str]) -> dict[str, str]:
@@ -173,6 +191,10 @@ def _addSegment(segmentation: slicer.vtkSegmentation) -> str:
     segment.SetName(next(name for name in names if name not in taken))
     segment.SetColor(SEGMENT_COLOUR)
     segment.SetTag(segment.GetTerminologyEntryTagName(), SEGMENT_TERMINOLOGY)
+    # Given no labelmap, Slicer files a new one as the surface too, and can then never make the surface.
+    empty = slicer.vtkOrientedImageData()
+    empty.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    segment.AddRepresentation(LABELMAP, empty)
     segmentation.AddSegment(segment)
     return segmentation.GetSegmentIdBySegment(segment)
 

@@ -15,12 +15,16 @@ TREE_CONTEXT, BRANCH_CONTEXT = (
 )  # the 3D view shows this many times the size of a result, or of a branch
 
 
-def showChart(chart: slicer.vtkMRMLPlotChartNode) -> None:
-    """Show the chart beside the slices and the 3D view, which Slicer's `ShowChartInLayout` would drop."""
-    scene = chart.GetScene()
+def makeRoomForChart(scene: slicer.vtkMRMLScene) -> None:
+    """Put a plot view beside the slices and the 3D view, which Slicer's `ShowChartInLayout` would drop."""
     for layout in nodesOfClass(scene, "vtkMRMLLayoutNode"):
         if "vtkMRMLPlotViewNode" not in (layout.GetCurrentLayoutDescription() or ""):
             layout.SetViewArrangement(layout.SlicerLayoutConventionalPlotView)
+
+
+def showChart(chart: slicer.vtkMRMLPlotChartNode) -> None:
+    """Show the chart in whatever plot views there are."""
+    scene = chart.GetScene()
     for selection in nodesOfClass(scene, "vtkMRMLSelectionNode"):
         selection.SetActivePlotChartID(chart.GetID())
     for view in nodesOfClass(scene, "vtkMRMLPlotViewNode"):

@@ -60,6 +60,7 @@ class ResultSection:
         ui.resultSection.visible = bool(self._segmentId)
         if not self._segmentId:
             return
+        segments.shade(node, self._segmentId)  # Slicer remakes the surface on reopening and after an edit
         ui.resultSegmentLabel.visible = ui.resultSegmentBox.visible = ui.resultSegmentBox.count > 1
         isIdle, hasScan = self._runner.job is None, bool(result and volume and volume.GetImageData())
         ui.measureButton.enabled = isIdle
@@ -77,10 +78,10 @@ class ResultSection:
         self._showMeasurements()
 
     def redrawChart(self) -> None:
-        """Make the volume's chart that of the segment shown."""
+        """Make the plot view show the fit of the segment shown."""
         result, volume = self._record()
         if result and volume:
-            drawChart(volume, result)
+            views.showChart(drawChart(volume, result))
             tabulateFit(volume, result.fit)
 
     def _record(self) -> tuple[Result | None, Any]:
@@ -100,7 +101,7 @@ class ResultSection:
         table = nodes.table.GetTable()
         if self._changed("branches", table.GetMTime()):
             headings = _headings(nodes.table)
-            _fill(ui.branchTable, [_(each).replace(" ", "\n", 1) for each in headings], _rows(nodes.table))
+            _fill(ui.branchTable, [_(each).replace(" ", "\n") for each in headings], _rows(nodes.table))
             for column, heading in enumerate(headings):
                 description = nodes.table.GetColumnDescription(heading)
                 ui.branchTable.horizontalHeaderItem(column).setToolTip(wrapped(_(description)))
@@ -128,7 +129,7 @@ class ResultSection:
     def _onMip(self) -> None:
         result, volume = self._record()
         if result and volume and self._ui.mipButton.checked:
-            mip.showMip(volume, dark=result.settings.dark)
+            mip.showMip(volume, result.settings)
         else:
             mip.hideMip(slicer.mrmlScene)
 

@@ -22,6 +22,7 @@ from .. import RESOURCES, mip, record, segments, views
 from ..inputs import checkVolume, firstScan
 from ..jobs import Output
 from ..logic import VesselStatLogic
+from ..nodes import nodesOfClass
 from ..state import State, parameterNode
 from .controls import SettingsControls, listSegments
 from .dialogs import askWhatToOpen, askWhereToSave
@@ -220,7 +221,7 @@ class VesselStatWidget(ScriptedLoadableModuleWidget):
             self._change(region=node, regionSegmentId=next(iter(segments.segmentIds(node)), None))
         else:
             self._change(**{name: node})
-        if name == "output":
+        if name in ("volume", "output"):
             self._results.redrawChart()
 
     def _onRegionSegment(self) -> None:
@@ -283,11 +284,12 @@ class VesselStatWidget(ScriptedLoadableModuleWidget):
             )
         if isFirstCut:
             self._bringIntoView(state.volume, output, isNew=node is not state.output)
+        views.showChart(output.chart)
         self._results.show(node, output.segmentId)
         self.refresh()
 
     def _bringIntoView(self, volume: slicer.vtkMRMLVolumeNode, output: Output, *, isNew: bool) -> None:
-        views.showChart(output.chart)
+        views.makeRoomForChart(slicer.mrmlScene)
         views.showSegment(output.segmentation, output.segmentId)
         if not views.isBackground(volume) and not mip.isMipShown(volume):
             slicer.util.setSliceViewerLayers(background=volume, fit=True)
@@ -297,7 +299,13 @@ class VesselStatWidget(ScriptedLoadableModuleWidget):
 
 
 def _withVolume(state: State, volume: slicer.vtkMRMLScalarVolumeNode | None) -> State:
-    """`state` for another scan. The last scan's result stops being the output, or Apply would replace it."""
-    made = state.output and segments.lastMade(state.output)
-    isAnothers = made and record.sourceVolume(state.output, made) is not volume
-    return replace(state, volume=volume, output=None if isAnothers else state.output)
+    """`state` for another scan. Its own result becomes the output: Apply would replace the last scan's."""
+    made = {
+        node: record.sourceVolume(node, segmentId)
+        for node in nodesOfClass(slicer.mrmlScene, "vtkMRMLSegmentationNode")
+        if (segmentId := segments.lastMade(node))
+    }
+    if state.output and made.get(state.output, volume) is volume:
+        return replace(state, volume=volume)
+    own = [node for node, source in made.items() if volume and source is volume]
+    return replace(state, volume=volume, output=own[-1] if own else None)
