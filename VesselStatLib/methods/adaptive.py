@@ -9,14 +9,13 @@ from ..results import Result
 from ..scan import Scan
 from ..settings import Settings
 from ..stages import core_model, hounsfield, joins, wall
+from ..stages.islands import keep_supported
 from ..stages.mixture import Mixture
-from ..stages.pieces import keep_supported
 from ..stages.pools import add_pools
 from ..stages.selection import Chosen, choose
 from ..stages.stamps import stamps
 from .survey import DIAMETER, Survey, survey
 
-PIECE = 25.0  # the support that a piece needs: that of a tube 25 voxels long, at twice the cut
 SCORE_RANGE = 3.0  # the whole range of sensitivity moves the cut by this many doublings
 WALL_RANGE = 0.24  # and the wall by this share of the contrast: under half a voxel
 POOR_FIT = 0.3  # the fit error beyond which the cut is doubtful; scans that segment well stay under 0.25
@@ -27,6 +26,7 @@ class Evidence:
     """The cores of a scan, their scores, and the mixture fitted to those."""
 
     shape: tuple[int, ...]
+    cropped: bool  # whether the caller gave a region
     seen: Survey
     scores: list[list[np.ndarray]]  # laid out as `seen.cores`
     mixture: Mixture | None
@@ -39,7 +39,8 @@ class Evidence:
         progress(0, "Choosing vessels")
         chosen = self.chosen(cut, faint)
         mask = self._placed(self._drawn(chosen, WALL_RANGE * more, progress))
-        notes, warnings = self.seen.notes, ()
+        notes = self.seen.notes
+        warnings: tuple[str, ...] = ()
         sigmas = [
             cores.sigma for cores, on, _ in chosen if mask[self.seen.box][tuple(cores.voxel[:, on])].any()
         ]
@@ -81,8 +82,8 @@ class Evidence:
         joins.add_bridges(mask, chosen)
         if seen.region is not None:
             mask &= seen.region
-        at = np.concatenate([np.ravel_multi_index(cores.voxel[:, on], mask.shape) for cores, on, _ in chosen])
-        keep_supported(mask, at, np.concatenate([own.support for own in chosen]), PIECE)
+        voxels = np.hstack([cores.voxel[:, on] for cores, on, _ in chosen])
+        keep_supported(mask, voxels, np.concatenate([own.support for own in chosen]), self.cropped)
         return mask
 
     def _placed(self, inside: np.ndarray) -> np.ndarray:
@@ -102,4 +103,4 @@ def analyse(scan: Scan, settings: Settings, progress: Progress) -> Evidence:
     least = core_model.least_noise(every)
     scores = [[cores.scores(least) for cores in found] for found in seen.cores]
     mixture = core_model.fit_scores(every, [score for group in scores for score in group])
-    return Evidence(scan.values.shape, seen, scores, mixture)
+    return Evidence(scan.values.shape, scan.region is not None, seen, scores, mixture)

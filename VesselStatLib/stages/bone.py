@@ -97,7 +97,7 @@ def _cortex(cores: Cores, judged: np.ndarray, least: float, bone: np.ndarray | N
     sides = ridges.rays(cores.smooth, np.arange(0.5, 2.1, 0.5)).max(axis=0) > brighter
     if bone is not None:
         reach = 2.5 + RIM / cores.width
-        hit = ridges.rays(bone, np.linspace(0.5, reach, min(round(reach * cores.width), 10))).any(axis=0)
+        hit = ridges.rays(bone, np.linspace(0.5, reach, min(round(reach * cores.width), 10))).max(axis=0)
         sides |= hit & np.roll(hit, len(hit) // 2, axis=0)
     share[judged] = sides.mean(axis=0)
     return share

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 TOUCH = 1.8  # cells: neighbours, diagonals included
-JUMP = 2.3  # cells: over one missing point, straight ahead
+JUMP = 3.2  # cells: over one or two missing points, straight ahead
 ALIGNED = 0.8  # the cosine of the sharpest turn from one point to the next, about 37°
 
 

@@ -21,7 +21,7 @@ WHITE_NOISE = Gaussian(-0.5, 0.5)  # the scores of white noise in 3D, for a scan
 NOISE_SD = (0.2, 0.8)  # short chains that spread wider than this include stubs of vessels
 LEAST_VESSEL_SD = 1.0  # partial volume alone spreads the contrast of a tree over a doubling each way
 LEAST_CUT = 2.0  # SD above the background's mean, however few background points there are
-FAINT_CUT = 1.3  # SD above the background's mean, for a long faint branch of a vessel
+FAINT_CUT = 0.8  # SD above the background's mean, for a long faint branch of a vessel
 MOST_CUT = 2.0  # four times the noise is never noise: a scan with none has only vessels in its short chains
 NOISE_FLOOR = 0.01  # of the clear vessels' contrast: the noise of a scan whose background was set to zero
 

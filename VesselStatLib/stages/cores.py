@@ -16,7 +16,7 @@ from .ridges import Ridges, find_ridges, noise_of
 STAGE = "Filtering"
 HOPS = 3  # rounds of averaging along a vessel: about two diameters each way
 NOISE_GROWTH = 2  # a wide scale's noise is at most this times the finest's: the rest is anatomy
-SLAB = 5  # cells: a level this thin has no room for a ring round a vessel that lies in it
+SLAB = 7  # cells: a level this thin has no room for a ring round a vessel that lies in it
 TOO_THIN = 0.6  # of what a line gains one level down: a tube that gains more is measured there
 FILLED = 0.7  # of the peak's contrast: a lumen has this throughout; a bundle of vessels or a limb has not
 INSIDE = 0.8  # cells from the axis: within the lumen of any tube that the level measures
@@ -116,11 +116,11 @@ def _cores(
     chains, voxel = Chains(ridges.cells, ridges.direction), nearest(ridges.position, volume.shape)
     background, peak = chains.averaged(ridges.background), chains.averaged(ridges.peak)
     lumen, smooth_lumen = (np.maximum(chains.averaged(im[voxel]), peak) for im in (volume, finest.values))
-    usable = np.ones(len(peak), bool)
+    usable = chains.averaged(volume[voxel]) - background > (peak - background) / 2  # not the gap in a pair
     if finer is not level:
         sharper = ndimage.map_coordinates(finer.values, finer.cells(ridges.position), order=1, mode="nearest")
         line_gain = RATIO ** (len(ridges.axes) - 1) - 1
-        usable = chains.averaged(sharper) - peak < TOO_THIN * line_gain * (peak - background)
+        usable &= chains.averaged(sharper) - peak < TOO_THIN * line_gain * (peak - background)
     return Cores(
         level.sigma,
         *noises,

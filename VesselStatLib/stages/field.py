@@ -23,7 +23,7 @@ def frame_of(volume: np.ndarray) -> np.ndarray:
     """
     black = volume > FRAME_LEVEL
     frame = black.copy()
-    for axis in np.flatnonzero(np.array(volume.shape) > 1):
+    for axis in np.flatnonzero(np.array(volume.shape) > 1).tolist():
         ahead = np.logical_and.accumulate(black, axis)
         frame &= ahead | np.flip(np.logical_and.accumulate(np.flip(black, axis), axis), axis)
     return grown(frame, FRAME_BLUR)

@@ -22,7 +22,7 @@ LEAST_LUMEN = 240  # HU: nothing under about 350 HU is taken for bone, whatever 
 DENSE = 700  # HU: bone
 LUNG = (-950, -500)  # HU, blurred by `ORGAN_BLUR`: darker is air, brighter is the body
 ORGAN_BLUR = 3.0  # mm: removes small vessels, the table's shell and cables, and keeps organs
-LUNG_MARGIN = 4  # cells of that blur: wide enough to take in the lung's larger vessels and the ribs
+LUNG_MARGIN = 6  # cells of that blur: wide enough to take in the lung's larger vessels and the ribs
 LEAST_LUNG = 50_000  # mm³, or a tenth of the scan: more than a sinus or a mastoid
 
 

@@ -16,9 +16,8 @@ def grown(mask: np.ndarray, steps: int = 1) -> np.ndarray:
 
 def bounds(mask: np.ndarray) -> list[tuple[int, int]]:
     """The first and one past the last index of a 3D mask that is not empty, along each axis."""
-    rows = mask.any(axis=2)
-    lines = (rows.any(axis=1), rows.any(axis=0), mask.any(axis=(0, 1)))
-    return [(int(line.argmax()), len(line) - int(line[::-1].argmax())) for line in lines]
+    lines = (np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    return [(int(line[0]), int(line[-1]) + 1) for line in lines]
 
 
 def neighbour_mean(values: np.ndarray, known: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

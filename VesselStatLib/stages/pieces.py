@@ -47,14 +47,6 @@ def pieces_of(flat: np.ndarray, shape: Sequence[int]) -> np.ndarray:
     return groups(len(starts), np.concatenate(firsts), np.concatenate(seconds))[begins.cumsum() - 1]
 
 
-def keep_supported(mask: np.ndarray, at: np.ndarray, evidence: np.ndarray, least: float) -> None:
-    """Clear each piece of `mask` unless the `evidence` at its voxels (flat indices `at`) sums to `least`."""
-    flat, held = np.flatnonzero(mask), mask.take(at)
-    labels = pieces_of(flat, mask.shape)
-    totals = np.bincount(labels[np.searchsorted(flat, at[held])], evidence[held], labels.max(initial=0) + 1)
-    mask.put(flat[totals[labels] < least], False)
-
-
 def connected_to(
     mask: np.ndarray, spacing: Sequence[float], points: np.ndarray
 ) -> tuple[np.ndarray, list[int]]:
@@ -68,6 +60,7 @@ def connected_to(
             hits.append(np.ravel_multi_index(nearest, mask.shape))
         else:
             missed.append(number)
-    kept = mask.copy()
-    keep_supported(kept, np.array(hits, np.intp), np.ones(len(hits)), 1)
+    flat, kept = np.flatnonzero(mask), np.zeros(mask.shape, bool)
+    labels = pieces_of(flat, mask.shape)
+    kept.put(flat[np.isin(labels, labels[np.searchsorted(flat, hits)])], True)
     return kept, missed

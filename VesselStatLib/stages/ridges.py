@@ -20,7 +20,8 @@ RINGS = (2.1, 3.1, 4.1)  # cells: the valley before a close neighbour, the tube'
 FLATNESS = 0.2  # the lesser curvature across a tube is at least this share of the greater
 ROUNDNESS = 0.3  # the contrast across a tube's worst diameter is at least this share of that across its best
 CUT_ROUNDNESS = 0.6  # the same where the ring leaves the scan: the cut edge of a sheet looks like half a tube
-CLUTTER = 0.7  # of the background's interquartile range, which then about equals its SD
+CLUTTER = 0.55  # of the ring's interquartile range: enough to drown the lobules of a scalp
+BACKGROUND = 0.7  # the quantile of a ring that is its background: where two tissues meet, the brighter
 FLAT = 1e-6  # of the scan's range: curvature under this is padding or rounding, and says nothing of noise
 
 
@@ -34,7 +35,7 @@ class Ridges:
     position: np.ndarray  # in scan voxels, one row per axis
     code: np.ndarray  # the tube's direction in the level's grid: see `rings`
     peak: np.ndarray  # the level's value at the point
-    background: np.ndarray  # the median of the ring
+    background: np.ndarray  # the level of the ring
     contrast: np.ndarray  # how far the peak stands above the brightest side
     clutter: np.ndarray  # how much the background varies round the point
 
@@ -76,7 +77,9 @@ def find_ridges(level: Level, noise: float, done: Callable[[float], object] | No
     parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 8 * parallel.BLOCK_VOXELS), done)
     arrays = (np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(Ridges)[2:])
     ridges = Ridges(level.axes, level.step, *arrays)
-    return ridges.only(((ridges.cells.T >= 0) & (level.values.shape > ridges.cells.T)).all(axis=1))
+    return ridges.only(
+        ((ridges.cells.T >= 0) & (level.values.shape > ridges.cells.T)).all(axis=1).nonzero()[0]
+    )
 
 
 def _crests(flat: np.ndarray, strides: np.ndarray, least: float, start: int, stop: int) -> np.ndarray:
@@ -96,7 +99,8 @@ def _in_span(level: Level, least: float, rings: np.ndarray, first: int, span: sl
     blocks = parallel.spans(span.stop - span.start, parallel.BLOCK_VOXELS)
     at = np.concatenate([_crests(flat, strides, least, start + b.start, start + b.stop) for b in blocks])
     h = [
-        entry / least for entry in hessian(lambda offset: flat.take(at + offset), strides, [1] * len(strides))
+        entry / least
+        for entry in hessian(lambda offset: flat.take(at + offset), strides.tolist(), [1] * len(strides))
     ]
     *across, along = eigenvalues(h)
     kept = np.flatnonzero(is_ridge(h) & (across[-1] <= FLATNESS * across[0]))
@@ -112,7 +116,7 @@ def _in_span(level: Level, least: float, rings: np.ndarray, first: int, span: sl
     at, code, foot = at[kept], code[kept], foot[:, kept]
 
     outer = flat.take(rings[2].take(code, axis=1) + at)
-    (background,) = _quantiles(np.fmin(outer, foot), [0.5])
+    (background,) = _quantiles(np.fmin(outer, foot), [BACKGROUND])
     lower, upper = _quantiles(np.where(np.isnan(outer), foot, outer), [0.25, 0.75])
     cells = np.array(np.unravel_index(at, level.bordered.shape))
     exact = cells.astype(float)

@@ -8,12 +8,12 @@ import numpy as np
 from .cores import Cores
 
 CHAIN = 2.0  # the evidence (score above the cut, summed) that a run of points needs
-FAINT_CHAIN = 6.0  # the same above the faint cut, each point giving at most 1: only length can reach it
+FAINT_CHAIN = 3.0  # the same above the faint cut, each point giving at most 1: only length can reach it
+FAINT_LEAD = 1.3  # and it must have this many times what nine in ten faint points have, most being noise
 WIDE = 1.9  # voxels of blur: from here on a tube shows its full contrast, undiluted by partial volume
 DIM = 0.5  # of the vessels' contrast: a wide tube with less is more often a fold of tissue than a vessel
 DIM_COST = 1.5  # so it needs this much more score, about three times the contrast over noise
-ORGAN = 2.5  # times the vessels' usual width: a tube this wide may be a gyrus, a muscle or a limb
-TISSUE = 0.12  # and is, unless its level is this far from that of the tissue toward that of the vessels
+ORGAN = 2.5  # times the vessels' usual width: a tube this wide may be a gyrus, a lobe or a limb
 BLOB, TUBE = 3, 8  # cells: a chain starts to support its piece at the first length, fully at the second
 
 
@@ -40,18 +40,16 @@ def choose(found: Sequence[Cores], scores: Sequence[np.ndarray], cut: float, fai
     clear = _chained(found, margins, 0)
     if not clear:
         return []
-
-    def usual(quantity: Callable[[Cores], np.ndarray], share: float = 0.5) -> float:
-        return quantile(clear, quantity, [own.evidence * own.cores.width for own in clear], share)
-
-    tissue, lumen = usual(lambda cores: cores.background, 0.7), usual(lambda cores: cores.lumen)
-    contrast = usual(lambda cores: cores.lumen - cores.background)
-    width = usual(lambda cores: np.full(len(cores.lumen), cores.width), 0.25)
+    by_points = [own.evidence for own in clear]
+    by_length = [own.evidence * own.cores.width for own in clear]
+    tissue = quantile(clear, lambda cores: cores.background, by_points, 0.5)
+    contrast = quantile(clear, lambda cores: cores.lumen - cores.background, by_length, 0.5)
+    width = quantile(clear, lambda cores: np.full(len(cores.lumen), cores.width), by_length, 0.25)
     for cores, margin in zip(found, margins, strict=True):
         if cores.width > WIDE:
             margin -= DIM_COST * (cores.smooth_lumen - cores.background < DIM * contrast)
-        if cores.width > ORGAN * width:
-            margin[cores.smooth_lumen < tissue + TISSUE * (lumen - tissue)] = -np.inf
+        if cores.width > ORGAN * width:  # it is an organ if its wall would take in the tissue round vessels
+            margin[(cores.ridges.peak + cores.background) / 2 < tissue] = -np.inf
     return _chained(found, margins, cut - faint)
 
 
@@ -72,11 +70,12 @@ def _chained(found: Sequence[Cores], margins: Sequence[np.ndarray], slack: float
     for cores, margin in zip(found, margins, strict=True):
         on = np.flatnonzero(margin > 0)
         on = on[cores.chains.totals(margin, on) > CHAIN]
-        if slack and cores.width < WIDE:
-            faint = np.flatnonzero(margin > -slack)
-            on = np.union1d(
-                on, faint[cores.chains.totals(np.minimum(margin + slack, 1), faint) > FAINT_CHAIN]
-            )
+        faint = np.setdiff1d(np.flatnonzero(margin > -slack), on, True)
+        if slack and cores.width == 1 and len(faint):
+            totals = cores.chains.totals(np.minimum(margin + slack, 1), faint)
+            faint = faint[totals > max(FAINT_CHAIN, FAINT_LEAD * np.quantile(totals, 0.9))]
+            margin = margin.copy()
+            on, margin[faint] = np.union1d(on, faint), 0
         if len(on):
-            passed.append(Chosen(cores, on, np.maximum(margin[on], 0)))
+            passed.append(Chosen(cores, on, margin[on]))
     return passed

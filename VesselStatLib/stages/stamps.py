@@ -13,7 +13,7 @@ REACH = 2.5  # cells round a core that it judges: the widest tube that its level
 
 def flat_view(image: np.ndarray) -> np.ndarray:
     """The memory from the first voxel of `image` to its last: the offsets of `stamps` index this."""
-    length = np.subtract(image.shape, 1) @ image.strides // image.itemsize + 1
+    length = int(np.dot(np.subtract(image.shape, 1), image.strides)) // image.itemsize + 1
     return as_strided(image, (length,), (image.itemsize,))
 
 

@@ -10,10 +10,16 @@ from .stamps import flat_view, stamps
 
 WALL = 0.5  # of the way from the background up to the lumen: where a blurred edge was before the blur
 PROJECTED_WALL = 0.33  # in a 2D image a vessel thins toward its edge, so half-way is already inside it
-SHARP = 1.5  # a tube whose contrast a blur of one voxel divides by more than this is thinner than its image
-RAW_RISE, SMOOTH_RISE = 0.12, 0.35  # so its wall rises by this per unit beyond, as a blurred cylinder's does
-SHARPEST = 3.0  # the same ratio for a line: more is noise
-RAW_FROM, SMOOTH_UNTIL = 6, 15  # contrast over noise: voxels are read as they are, smoothed, or both
+RAW_FROM, SMOOTH_UNTIL = (
+    6,
+    15,
+)  # contrast over noise: the wall is read in the scan, its smoothed copy, or both
+
+# A vessel thinner than the scanner's blur looks wider and fainter than it is, so its wall is nearer to its
+# peak. How much a blur of one voxel divides its contrast tells how thin it is: these tables give the rise of
+# the wall for that ratio, after the profile of a blurred cylinder.
+RAW_RISE = ((2.0, 2.7), (0.0, 0.2))
+SMOOTH_RISE = ((1.5, 2.5), (-0.05, 0.42))
 
 
 def votes(
@@ -21,22 +27,22 @@ def votes(
 ) -> np.ndarray:
     """For each voxel, the weighted sum of how far it is above the wall of each core near it.
 
-    A core's weight is its contrast, so that a twig does not claim the blurred rim of its trunk. `lower`
-    moves every wall down, as a share of the contrast.
+    A core's weight is its contrast, so that a twig does not claim the blurred rim of its trunk; and a fine
+    level, which sees detail, outweighs a wide one. `lower` moves every wall down, as a share of the contrast.
     """
     total = np.zeros(volume.shape, np.float32)
     base = (PROJECTED_WALL if 1 in volume.shape else WALL) - lower
-    for index, (cores, on, _) in enumerate(chosen):
+    for index, (cores, points, evidence) in enumerate(chosen):
         done(index / len(chosen))
+        on = points[evidence > 0]  # a faint branch is too near the noise to show a wall
         contrast = cores.lumen[on] - cores.background[on]
-        thin = np.clip(contrast / (cores.smooth_lumen[on] - cores.background[on]), SHARP, SHARPEST) - SHARP
-        clarity = contrast / cores.finest_noise
+        thinness = contrast / (cores.smooth_lumen[on] - cores.background[on])
         for image, lumen, rise, reads in (
-            (volume, cores.lumen, RAW_RISE, clarity > RAW_FROM),
-            (cores.smooth, cores.smooth_lumen, SMOOTH_RISE, clarity < SMOOTH_UNTIL),
+            (volume, cores.lumen, RAW_RISE, contrast > RAW_FROM * cores.finest_noise),
+            (cores.smooth, cores.smooth_lumen, SMOOTH_RISE, contrast < SMOOTH_UNTIL * cores.finest_noise),
         ):
             if reads.any():
-                _vote(total, cores, on[reads], image, lumen, np.minimum(base + rise * thin[reads], 0.95))
+                _vote(total, cores, on[reads], image, lumen, base + np.interp(thinness[reads], *rise))
     return total
 
 
@@ -45,7 +51,8 @@ def _vote(
 ) -> None:
     wall, say, values = np.empty_like(lumen), np.empty_like(lumen), flat_view(image)
     contrast = lumen[on] - cores.background[on]
-    wall[on], say[on] = cores.background[on] + share * contrast, cores.ridges.contrast[on] / contrast
+    wall[on] = cores.background[on] + np.minimum(share, 0.95) * contrast
+    say[on] = cores.ridges.contrast[on] / contrast / cores.width**2
     for some, (source, target), weights in stamps(cores, on, (image, total)):
         vote = values.take(source)
         np.clip(vote, cores.background[some, None], lumen[some, None], out=vote)
