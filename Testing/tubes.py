@@ -1,9 +1,11 @@
 """Random masks of tubes whose lengths and radii are known, for the tests and the benchmark of `measure`."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from VesselStatLib.phantoms.shapes import Tube, ball, render
@@ -26,6 +28,61 @@ class Known:
             branch = min(tree.branches, key=lambda b: np.linalg.norm(b.points - middle, axis=1).min())
             errors.append((branch.length / length_of(tube) - 1, branch.mean_radius / tube.radius - 1))
         return np.array(errors)
+
+    def leeway(self):
+        """The least and the greatest of those errors that a 2D mask leaves open, as `[bound, tube, error]`.
+
+        A tube's walls can move until they meet a pixel's centre, and a free tip can be round or
+        blunt, and be anywhere, as long as it covers the same pixels.
+        """
+        bounds, inside = np.zeros((2, len(self.tubes), 2)), self.mask.ravel()
+        pixels = np.argwhere(np.ones_like(self.mask)) * self.spacing
+        for number, tube in enumerate(self.tubes):
+            (along, across), length, radius = _unrolled(pixels, tube.points), length_of(tube), tube.radius
+            near = np.abs(across) < radius + self.spacing.max()
+            for other in self.tubes[:number] + self.tubes[number + 1 :]:
+                near &= ~render(self.mask.shape, self.spacing, [other])[1].ravel()
+            shaft = near & (along > 0) & (along < length)
+            walls = [
+                np.linspace(side[shaft & inside].max(), side[shaft & ~inside & (side > 0)].min(), 12)
+                for side in (across, -across)
+            ]
+            if any(wall[0] > wall[-1] for wall in walls):  # rough or bumpy: no strip has these pixels
+                continue
+            for left, right in product(*walls):
+                half, off_axis = (left + right) / 2, np.abs(across - (left - right) / 2)
+                tips = (along - length, -along)[: 2 if len(self.tubes) == 1 else 1]
+                moves = [_tip_moves(past[near], off_axis[near], inside[near], half) for past in tips]
+                for bound, pick in zip(bounds, (min, max), strict=True):
+                    moved = sum(map(pick, moves)) if all(moves) else 0
+                    bound[number] = list(map(pick, bound[number], (moved / length, half / radius - 1)))
+        return bounds
+
+    def missed(self, tree):
+        """For each tube, whether its length is off by over 3 % and its radius by over 5 %, leeway apart."""
+        errors, limits = self.errors(tree), np.array((0.03, 0.05))
+        if self.mask.ndim == 3 or (np.abs(errors) <= limits).all():
+            return np.abs(errors) > limits
+        low, high = self.leeway()
+        return (errors < np.minimum(low, -limits)) | (errors > np.maximum(high, limits))
+
+
+def _unrolled(pixels, points):
+    """How far each pixel is along a line, which runs straight on past its ends, and how far to its left."""
+    lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    ways, starts = np.diff(points, axis=0) / lengths[:, None], lengths.cumsum() - lengths
+    nearest = KDTree((points[1:] + points[:-1]) / 2).query(pixels)[1]
+    (dy, dx), (wy, wx) = (pixels - points[nearest]).T, ways[nearest].T
+    return starts[nearest] + dy * wy + dx * wx, dx * wy - dy * wx
+
+
+def _tip_moves(past, off_axis, inside, radius):
+    """The extreme places of a blunt end, and of a round one's centre, that cover just the pixels `inside`."""
+    tip, moves = (off_axis <= radius) & (past > -3 * radius), []
+    for needed in (past[tip], past[tip] - np.sqrt(radius**2 - off_axis[tip] ** 2)):
+        least, most = needed[inside[tip]].max(), needed[~inside[tip]].min(initial=np.inf)
+        moves += [least, most] if least < most < np.inf else []
+    return moves
 
 
 def length_of(tube):

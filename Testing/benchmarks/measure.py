@@ -25,23 +25,24 @@ LARGE = ((600, 512, 512), (0.5, 0.45, 0.45))
 
 def accuracy(seeds):
     print(
-        "| Shape | Right branches | Length within 3 % | Worst | Radius within 5 % | Worst |\n"
-        + "|---" * 6
+        "| Shape | Right branches | Length within 3 % | Worst | Radius within 5 % | Worst | Missed |\n"
+        + "|---" * 7
         + "|"
     )
     for axes in (3, 2):
         for kind in KINDS:
-            errors = []
+            errors, missed = [], 0
             for seed in range(FIRST_SEED, FIRST_SEED + seeds):
                 case = known(kind, axes, seed)
                 tree = vs.measure(case.mask, case.spacing)
                 if len(tree.branches) == len(case.tubes):
                     errors.append(case.errors(tree))
+                    missed += case.missed(tree).any()
             length, radius = 100 * np.abs(np.concatenate(errors)).T
             row = f"| {axes}D {kind} | {len(errors)} of {seeds} |"
             for found, limit in (length, 3), (radius, 5):
                 row += f" {np.floor(100 * (found <= limit).mean()):.0f} % | {found.max():.1f} % |"
-            print(row, flush=True)
+            print(f"{row} {missed} |", flush=True)
 
 
 def speed(shape, spacing):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
-from tubes import KINDS, known, length_of
+from tubes import KINDS, Known, known, length_of
 
 import VesselStatLib as vs
 from VesselStatLib.phantoms.growth import grow
@@ -36,20 +36,50 @@ def test_length_and_radius_on_each_kind_of_voxel(kind, seed):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("radii", [(2, 5), (10, 14)])
 @pytest.mark.parametrize("seed", range(4))
-def test_length_and_radius_in_2d(kind, seed):
-    # A strip along an axis has its width rounded to whole pixels: only from radius 10 is that under 5 %.
-    case = known(kind, 2, seed, radii=(10, 14))
+def test_length_and_radius_in_2d(kind, radii, seed):
+    case = known(kind, 2, seed, radii)
     tree = vs.measure(case.mask, case.spacing)
     assert (tree.dimensions, len(tree.branches)) == (2, len(case.tubes))
-    assert (np.abs(case.errors(tree)) <= (0.03, 0.05)).all()
+    assert not case.missed(tree).any()
 
 
-@pytest.mark.parametrize("kind", ["straight", "blunt", "leaving", "arc", "helix", "ring", "fork", "side"])
-def test_nine_in_ten_thin_2d_vessels_are_as_true(kind):
-    cases = [known(kind, 2, seed) for seed in range(30)]
+@pytest.mark.parametrize("kind", ["straight", "blunt", "aligned", "leaving", "helix", "ring", "fork", "side"])
+def test_many_more_thin_2d_vessels_are_as_true(kind):
+    for case in (known(kind, 2, seed) for seed in range(4, 30)):
+        assert not case.missed(vs.measure(case.mask, case.spacing)).any()
+
+
+def test_nine_in_ten_short_thin_2d_arcs_are_as_true():
+    cases = [known("arc", 2, seed) for seed in range(30)]
     errors = np.concatenate([case.errors(vs.measure(case.mask, case.spacing)) for case in cases])
     assert (np.quantile(np.abs(errors), 0.9, axis=0) <= (0.03, 0.05)).all()
+
+
+def test_leeway_is_half_a_pixel_along_an_axis_and_little_on_a_slant():
+    def radii(end):
+        tube = Tube(np.array([(20.0, 10), end]), 2.5)
+        case = Known(render((64, 64), (1, 1), [tube])[1], np.ones(2), [tube])
+        return 2.5 * (1 + case.leeway()[:, 0, 1])
+
+    assert radii((20, 55)) == pytest.approx((2, 3))
+    assert radii((37, 55)) == pytest.approx((2.5, 2.5), abs=0.03)
+
+
+@pytest.mark.parametrize("degrees", [45, 60, 90])
+@pytest.mark.parametrize("axes", [2, 3])
+def test_the_length_of_a_thin_branch_of_a_wide_trunk(axes, degrees):
+    def ray(degrees):
+        return np.array((0, np.cos(np.radians(degrees)), np.sin(np.radians(degrees))))[-axes:]
+
+    root = np.array((16.3, 40.6, 30.2))[-axes:]
+    tubes = [
+        Tube([root - 99 * ray(12), root + 99 * ray(12)], 13),
+        Tube([root, root + 42 * ray(12 + degrees)], 2),
+    ]
+    tree = measured(tubes, (32, 100, 84)[-axes:], (1,) * axes)
+    assert min(tree.branches, key=lambda branch: branch.mean_radius).length == pytest.approx(42, rel=0.03)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -19,10 +19,11 @@ RADIUS_SMOOTHING = 1.2  # SD in voxels: evens out the count of voxels, and still
 LONGEST_CONTACT = 4  # radii past a slanting end: a vessel that touches another, or a face, runs along it
 SHORTEST_SHAFT = 0.3  # of a branch's length outside its junctions: the margins shrink to leave this much
 WIDEST = 2  # times the depth: an oval of 4 to 1; a wider radius would be that of a sheet or a lump
-AIM_RADII, AIM_VOXELS = (
-    1,
-    5,
-)  # the stretch that gives a shaft's direction: past the staircase, short of a bend
+# The stretch that gives a shaft's direction: past the staircase, short of a bend.
+AIM_RADII, AIM_VOXELS = 1, 5
+LONGER_AIMS = (2, 4)  # times that stretch, each used if the shaft is straight for so long
+STRAIGHT = 0.25  # voxels, RMS: the staircase leaves a straight shaft this close to a line
+AIM_SAMPLES = 12  # along a stretch: about one for each independent point of the longest
 INWARD = np.array((1, -1))  # the way that ranks run from a branch's first end, and from its last
 
 
@@ -94,10 +95,27 @@ class Shafts:
     def tips(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each shaft's two end points, its radius near them, and the way that it points out of them."""
         samples, span = self.curves.first[:, None] + self.limits, np.diff(self.limits)
-        back = np.minimum(AIM_RADII * self.radii[samples] + AIM_VOXELS * self.voxel, span) * INWARD
-        stretch = samples + np.rint(np.linspace(0, back, AIM_VOXELS + 1)).astype(np.intp)
-        points = self.points[samples]
-        return points, self.radii[stretch].mean(axis=0), unit(points - self.points[stretch[-1]])
+        back, shares = (
+            AIM_RADII * self.radii[samples] + AIM_VOXELS * self.voxel,
+            np.linspace(0, 1, AIM_SAMPLES),
+        )
+
+        def stretch(times: float) -> np.ndarray:
+            steps = np.multiply.outer(shares, np.minimum(times * back, span) * INWARD)
+            return samples + np.rint(steps).astype(np.intp)
+
+        points, radii = self.points[samples], self.radii[stretch(1)].mean(axis=0)
+        aims = unit(points - self.points[stretch(1)[-1]])
+        # Where the shaft is straight and even, a longer stretch averages out more of the staircase.
+        for longer in map(stretch, LONGER_AIMS):
+            line, widths = self.points[longer], self.radii[longer]
+            middle, width = line.mean(axis=0), widths.mean(axis=0)
+            way = unit(np.tensordot(0.5 - shares, line, 1))
+            feet = middle + way * dot(line - middle, way)[..., None]
+            straight = dot(line - feet, line - feet).mean(axis=0) < (STRAIGHT * self.voxel) ** 2
+            even = straight & (np.abs(width - radii) < STRAIGHT * self.voxel)
+            points[straight], aims[straight], radii[even] = feet[0][straight], way[straight], width[even]
+        return points, radii, aims
 
     def in_vessel(self, points: np.ndarray) -> np.ndarray:
         """Whether each point is in a voxel of the mask."""
