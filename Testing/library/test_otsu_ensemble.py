@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from skimage.filters import threshold_otsu
 
 import VesselStatLib as vs
@@ -76,6 +77,23 @@ def test_it_keeps_a_thin_branch_that_global_otsu_loses(picture):
     mask = vs.otsu_ensemble(image).mask
     assert mask[thin].mean() > 0.95
     assert dice(mask, wide | thin) > 0.98
+
+
+@pytest.mark.parametrize("windows", [1000, 30_000])
+def test_it_keeps_a_faint_branch_between_bright_vessels(windows):
+    bright, faint, blob = np.zeros((3, 100, 100), bool)
+    bright[np.arange(100) % 30 < 6], faint[37:59, 50:52], blob[68:72, 20:24] = True, True, True
+    image = ndimage.gaussian_filter(100.0 + 800 * bright + 90 * (faint | blob), 0.7)
+    mask = vs.otsu_ensemble(image + np.random.default_rng(0).normal(0, 6, image.shape), windows=windows).mask
+    assert mask[faint].mean() > 0.8
+    assert not mask[~ndimage.binary_dilation(bright | faint | blob, iterations=2)].any()
+
+
+@pytest.mark.parametrize("count", [0.003, 0.05, 0.3, 1, 5])
+def test_photon_noise_gives_no_specks(picture, count):
+    noise, wide = np.random.default_rng(0).poisson(count, picture[0].shape), picture[1]
+    assert not vs.otsu_ensemble(noise).mask.any()
+    assert dice(vs.otsu_ensemble(noise + 40 * wide).mask, wide) > 0.98
 
 
 def test_flat_padding_does_not_turn_tissue_into_vessel(picture):

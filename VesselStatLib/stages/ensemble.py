@@ -1,6 +1,6 @@
 """The Otsu ensemble of Chang 2019 (doi 10.1049/htl.2018.5031) on one 2D image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,19 +8,25 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from ..errors import VesselStatError
-from ..progress import Progress, silent
+from ..progress import Progress, part, silent
 from ..scan import Scan
 from ..settings import Settings
+from .branches import branches_of, thin_detail
 from .otsu import grey_levels, otsu
-from .windows import count_above, coverage, histograms, random_windows
+from .windows import coherence, count_above, coverage, histograms, random_windows
 
 MINORITY = 0.35  # vessels fill less of a window than this; Otsu cuts noise or a ramp near 0.5
 OWN_CLEARANCE = 4.0  # class means apart, in SDs of the window's background; noise gives 2.6 and a ramp 3.5
 TYPICAL_CLEARANCE = 3.0  # the same in the median window's SDs: an unusually smooth corner holds no vessel
 FEWEST_PIXELS = 100  # in a smaller window, noise passes those tests by chance
+COHERENCE = 0.15  # the least correlation of neighbouring pixels: a one-pixel line gives 0.25, and specks 0
+CHANCE = 4.0  # standard errors by which it must also exceed 0, which matters in a small window
+FEWEST_ABOVE = 5  # pixels in the upper class: fewer can lie side by side by chance
 WIDEST_VESSEL = 1 / 8  # of the image's shorter side; anything wider is tissue
 _TISSUE_SAMPLES = 128  # along the longer side: enough to find the level of something that wide
 SHARE_CUT = 0.01  # low, because only the few windows that miss every bright vessel can see a faint one
+BRANCH_SHARE = 0.5  # in the second round nothing bright is left to hide a vessel, so it needs a majority
+BRANCH_WINDOWS = 250  # or a quarter of all. Enough for a majority: even a corner is in about fifteen
 STRICTEST_CUT = 0.6  # of the highest share, at sensitivity 0
 LOOSEST_CUT = 0.004  # at sensitivity 1: about two votes
 LOOSEST_CLEARANCE = 2.0  # at sensitivity 1, each window cuts only this many SDs above its background
@@ -38,6 +44,7 @@ class Ensemble:
     _levels: np.ndarray
     _voters: np.ndarray  # the windows that do not abstain
     _thresholds: np.ndarray  # theirs, as levels: a row for sensitivity up to 0.5, and one for 1
+    _votes: np.ndarray  # at sensitivity up to 0.5
 
     @cached_property
     def coverage(self) -> np.ndarray:
@@ -47,9 +54,11 @@ class Ensemble:
     @cached_property
     def votes(self) -> np.ndarray:
         """How many windows call each pixel vessel."""
+        if self.sensitivity <= 0.5:
+            return self._votes
         own, loosest = self._thresholds
-        lowered = own - np.rint(max(2 * self.sensitivity - 1, 0) * (own - loosest)).astype(int)
-        return count_above(self._levels, self._voters, lowered)
+        lowered = own - np.rint((2 * self.sensitivity - 1) * (own - loosest)).astype(int)
+        return np.maximum(count_above(self._levels, self._voters, lowered), self._votes)
 
     @cached_property
     def score(self) -> np.ndarray:
@@ -90,7 +99,7 @@ def otsu_ensemble(
         image: A 2D grey image, such as a MIP. It is not changed.
         ptile: The share of pixels that are background. Given, this is the paper's method: every window
             votes, and the cut is that percentile of the votes. Otherwise windows that hold no vessel
-            abstain, and the cut is on the share of votes.
+            abstain, the cut is on the share of votes, and a second round looks for faint branches.
         windows: How many windows are drawn.
         seed: The same seed draws the same windows.
         sensitivity: From 0 to 1. 0.5 is the method's own cut, and higher finds more.
@@ -120,7 +129,23 @@ def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Pr
     box = int(np.ptp(rows)) + 1, int(np.ptp(columns)) + 1
     windows = random_windows(box, settings.windows, settings.seed)
     windows += np.repeat([rows[0], columns[0]], 2)
+    if settings.ptile is not None:
+        return _round(image, region, windows, settings, progress)
+    first = _round(image, region, windows, settings, part(progress, 0, 0.6))
+    # A bright vessel sets the threshold of every window that holds it. So vote again, without those found.
+    found, counted = replace(first, sensitivity=0.5).mask, first._levels > 0
+    if not found.any() or not (rest := counted & ~found).any():
+        return first
+    fewer = windows[: max(len(windows) // 4, BRANCH_WINDOWS)]
+    second = _round(thin_detail(image, counted), rest, fewer, settings, part(progress, 0.6, 1))
+    second = replace(second, sensitivity=0.5)
+    branches = branches_of(found, second.score > BRANCH_SHARE)
+    return replace(first, _votes=np.maximum(first._votes, second.votes * branches))
 
+
+def _round(
+    image: np.ndarray, region: np.ndarray, windows: np.ndarray, settings: Settings, progress: Progress
+) -> Ensemble:
     inside, values = grey_levels(image[region])
     # A flat floor under something too large to be vessels is padding, as round a skull-stripped brain.
     padded = settings.ptile is None and np.count_nonzero(inside) > MINORITY * inside.size
@@ -139,11 +164,14 @@ def vote(image: np.ndarray, region: np.ndarray, settings: Settings, progress: Pr
     loosest, voting = own, np.ones(len(windows), bool)
     if settings.ptile is None:
         voting, noise_top = _judged(np.concatenate(classes, axis=-1))
+        correlation, pairs = coherence(np.r_[0, values - values[0]][levels], levels > 0, windows)
+        voting &= correlation > np.maximum(COHERENCE, CHANCE / np.sqrt(pairs))
         # A window that cuts below the level of tissue is telling the body from the air round it.
         voting &= own >= np.searchsorted(values, _tissue_level(image, region), side="right")
         loosest = np.clip(np.searchsorted(values - values[0], noise_top, side="right"), 1, own)
     voters, thresholds = windows[voting], np.array([own, loosest])[:, voting]
-    return Ensemble(windows, region, settings.ptile, settings.sensitivity, levels, voters, thresholds)
+    votes = count_above(levels, voters, thresholds[0])
+    return Ensemble(windows, region, settings.ptile, settings.sensitivity, levels, voters, thresholds, votes)
 
 
 def _tissue_level(image: np.ndarray, region: np.ndarray) -> float:
@@ -169,4 +197,5 @@ def _judged(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     split = (above > 0) & (below + above >= FEWEST_PIXELS)
     typical = np.median(spread[split]) if split.any() else 0
     clear = vessel - background > np.maximum(OWN_CLEARANCE * spread, TYPICAL_CLEARANCE * typical)
-    return split & clear & (above < MINORITY * (below + above)), background + LOOSEST_CLEARANCE * spread
+    minority = (above >= FEWEST_ABOVE) & (above < MINORITY * (below + above))
+    return split & clear & minority, background + LOOSEST_CLEARANCE * spread

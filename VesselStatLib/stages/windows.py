@@ -5,10 +5,14 @@ A window is a row `(top, bottom, left, right)`, and holds `image[top:bottom, lef
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
+from ..parallel import spans
+
 _BATCH_CELLS = 2**18  # of histograms handed over at once, so that work on them stays in the cache
+_STRIP_PIXELS = 2**15  # likewise for the words of votes
 _TABLE_CELLS = 2**23  # the table of tile histograms stays within 32 MB
 
 
@@ -26,6 +30,35 @@ def coverage(shape: tuple[int, ...], windows: np.ndarray) -> np.ndarray:
     corners = np.zeros((shape[0] + 1, shape[1] + 1), np.int32)
     np.add.at(corners, (windows[:, [0, 0, 1, 1]], windows[:, [2, 3, 2, 3]]), np.array([1, -1, -1, 1]))
     return corners.cumsum(0, np.int32).cumsum(1, np.int32)[:-1, :-1]
+
+
+def coherence(image: np.ndarray, counted: np.ndarray, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """In each window, the correlation between `counted` pixels that touch, and how many such pairs it has.
+
+    `image` is 0 where it is not counted.
+    """
+    # Each window less its rim, whose pixels have neighbours outside it.
+    top, left = (windows[:, ::2] + 1).T
+    bottom, right = np.maximum(windows[:, 1::2].T - 1, (top, left))
+    table = np.zeros(np.add(image.shape, 1))
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        np.cumsum(values, 1, out=table[1:, 1:])
+        for above, row in pairwise(table):  # several times quicker than a cumulative sum down the columns
+            row += above
+        return table[bottom, right] - table[top, right] - table[bottom, left] + table[top, left]
+
+    def neighbours(values: np.ndarray) -> np.ndarray:
+        padded = np.pad(values, 1)
+        rows = padded[:-2] + padded[1:-1] + padded[2:]
+        return (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:] - values) * counted
+
+    pairs, beside = neighbours(counted.astype(np.uint8)), neighbours(image)
+    count = np.maximum(sums(pairs), 1)
+    mean = sums(image * pairs) / count
+    variance = sums(image * image * pairs) / count - mean**2
+    covariance = (sums(image * beside) - mean * sums(beside)) / count
+    return np.divide(covariance, variance, out=np.zeros_like(mean), where=variance > 0), count / 2
 
 
 def histograms(levels: np.ndarray, bins: int, windows: np.ndarray) -> Iterator[np.ndarray]:
@@ -60,16 +93,30 @@ def histograms(levels: np.ndarray, bins: int, windows: np.ndarray) -> Iterator[n
 
 
 def count_above(levels: np.ndarray, windows: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """For each pixel, how many of the windows that hold it have a threshold below its level."""
-    total = np.zeros(levels.shape, np.int32)
-    rows = np.c_[windows, thresholds].tolist()
-    for first in range(0, len(rows), 255):  # bytes add several times faster than wider integers
-        count = np.zeros(levels.shape, np.uint8)
-        for top, bottom, left, right, threshold in rows[first : first + 255]:
-            held = count[top:bottom, left:right]
-            held += (levels[top:bottom, left:right] > threshold).view(np.uint8)
-        total += count
+    """For each pixel, how many of the windows that hold it have a threshold below its level.
+
+    Each window is one bit of a word, set for the rows, the columns and the levels that it accepts.
+    """
+    total, top_level = np.zeros(levels.shape, np.int32), int(levels.max())
+    strips = spans(len(levels), _STRIP_PIXELS // levels.shape[1])
+    for word in spans(len(windows), 64):
+        top, bottom, left, right = windows[word].T
+        rows, columns = _bits(top, bottom, levels.shape[0]), _bits(left, right, levels.shape[1])
+        passed = _bits(np.minimum(thresholds[word], top_level) + 1, top_level + 1, top_level + 1)
+        for strip in strips:
+            votes = passed.take(levels[strip])
+            votes &= columns
+            votes &= rows[strip, None]
+            total[strip] += np.bitwise_count(votes)
     return total
+
+
+def _bits(starts: np.ndarray, stops: np.ndarray | int, length: int) -> np.ndarray:
+    """A word for each of `range(length)`, with bit `i` set from `starts[i]` up to `stops[i]`."""
+    flips, bits = np.zeros(length + 1, np.uint64), 1 << np.arange(len(starts), dtype=np.uint64)
+    for places in np.broadcast_arrays(starts, stops):
+        np.bitwise_xor.at(flips, places, bits)
+    return np.bitwise_xor.accumulate(flips[:-1])
 
 
 def _tile_table(levels: np.ndarray, bins: int, tile: int) -> np.ndarray:
