@@ -56,11 +56,11 @@ def test_only_candidates_change_and_the_input_is_kept():
 
 
 @quick
-@given(shapes, st.integers(0, 99), st.integers(1, 2))
-def test_near_boundary_is_the_morphological_gradient(shape, seed, reach):
+@given(shapes, st.integers(0, 99))
+def test_near_boundary_is_the_morphological_gradient(shape, seed):
     mask = np.random.default_rng(seed).random(shape) < (0.02, 0.98)[seed % 2]
-    gradient = ndimage.morphological_gradient(mask.astype(np.uint8), 2 * reach + 1, mode="nearest")
-    assert np.array_equal(near_boundary(mask, reach), np.flatnonzero(gradient))
+    gradient = ndimage.morphological_gradient(mask.astype(np.uint8), 3, mode="nearest")
+    assert np.array_equal(near_boundary(mask), np.flatnonzero(gradient))
 
 
 def test_the_strength_of_a_sampled_field_is_recovered():

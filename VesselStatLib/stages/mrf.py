@@ -81,12 +81,9 @@ def contested(mask: np.ndarray, strength: float, log_ratio: float) -> np.ndarray
     return np.flatnonzero((mask | (counts > int(np.clip(needed, 0, cube)))) & (counts < cube))
 
 
-def near_boundary(mask: np.ndarray, reach: int = 1) -> np.ndarray:
-    """The flat indices of the voxels that have the other label within `reach` voxels, diagonals included."""
-    grown, shrunk = mask, mask
-    for _ in range(reach):
-        grown, shrunk = _over_cube(np.logical_or, grown), _over_cube(np.logical_and, shrunk)
-    return np.flatnonzero(grown != shrunk)
+def near_boundary(mask: np.ndarray) -> np.ndarray:
+    """The flat indices of the voxels that touch one with the other label, diagonals included."""
+    return np.flatnonzero(_over_cube(np.logical_or, mask) != _over_cube(np.logical_and, mask))
 
 
 def _support(mask: np.ndarray) -> np.ndarray:
