@@ -20,7 +20,6 @@ from .measuring import measured, save_branches
 from .progress import Progress, part
 from .report import render_report
 from .results import Result
-from .segmentation import segment
 from .settings import Settings
 from .vessel_tree import Tree
 
@@ -76,6 +75,8 @@ def run_job(source: Source, request: Request, outputs: Outputs, progress: Progre
     grid = source.grid.with_spacing(request.spacing)
     listed = read_points(request.point_list) if request.point_list else []
     points = indices_of([*request.points, *listed], source.grid)
+
+    from .segmentation import segment  # SciPy is large, and a batch's own process never needs it
 
     progress(0, "Reading")
     region = None

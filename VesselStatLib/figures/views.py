@@ -98,11 +98,17 @@ def _grey(array: np.ndarray, axis: int, dark: bool, region: np.ndarray | None) -
     else:
         values = extreme.reduce(array, axis, where=region, initial=opposite.reduce(array, None)).astype(float)
         values[~region.any(axis)] = np.nan
-    known = values[np.isfinite(values)]
-    if known.size == 0 or known.min() == known.max():
+    known = np.isfinite(values)
+    lowest = values.min(where=known, initial=np.inf)  # often padding
+    known &= values > lowest
+    if not known.any():
         return np.zeros(values.shape, np.uint8)
-    low, high = np.percentile(known[known > known.min()], WINDOW)  # the lowest value is often padding
-    if high - low < 0.01 * (high - known.min()) or high == low:  # there was little else: a clean phantom
-        low = known.min()
-    shares = np.nan_to_num((values - low) / (high - low)).clip(0, 1)
-    return (255 * shares ** (1 if dark else GAMMA)).astype(np.uint8)
+    low, high = np.percentile(values[known], WINDOW, overwrite_input=True)
+    if high - low < 0.01 * (high - lowest) or high == low:  # there was little else: a clean phantom
+        low = lowest
+    values -= low  # in place from here on: a 2D image's copies would outweigh its segmentation's
+    values /= high - low
+    np.minimum(np.fmax(values, 0, out=values), 1, out=values)
+    values **= 1 if dark else GAMMA
+    values *= 255
+    return values.astype(np.uint8)

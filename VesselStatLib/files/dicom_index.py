@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pydicom
-from pydicom.uid import UID
 
 from ..errors import VesselStatError
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 ROUNDING = 1e-3  # direction cosines and pixel sizes are rounded afresh in each slice's header
 _RUN_TAGS = ("FrameTime", "FrameTimeVector", "CineRate")
@@ -171,6 +172,9 @@ def _without_copies(stack: list[Instance]) -> list[Instance]:
 
 def _read_instance(path: Path) -> Instance | None:
     """None for a file that holds no scan, such as a report; one with no size if it is damaged."""
+    import pydicom  # large, and a batch of other formats also loads this module
+    from pydicom.uid import UID
+
     try:
         with path.open("rb") as file:
             header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
@@ -186,7 +190,7 @@ def _read_instance(path: Path) -> Instance | None:
         return Instance(path)
 
 
-def _described(path: Path, header: pydicom.Dataset, bytes_left: int) -> Instance:
+def _described(path: Path, header: "Dataset", bytes_left: int) -> Instance:
     frames = int(header.get("NumberOfFrames") or 1)
     size = (int(header.Rows), int(header.Columns))
     bits = int(header.BitsAllocated) * int(header.get("SamplesPerPixel") or 1)
@@ -221,7 +225,7 @@ def _described(path: Path, header: pydicom.Dataset, bytes_left: int) -> Instance
     return replace(instance, positions=positions, cosines=cosines, pixel_spacing=spacing)
 
 
-def _numbers(header: pydicom.Dataset, group: str, tag: str, frame: int) -> tuple[float, ...]:
+def _numbers(header: "Dataset", group: str, tag: str, frame: int) -> tuple[float, ...]:
     """A frame's value of `tag`, wherever a classic or an enhanced file keeps it."""
     holders: list[Any] = [
         *header.get("PerFrameFunctionalGroupsSequence", [])[frame : frame + 1],
