@@ -30,7 +30,7 @@ def run(options: Namespace) -> int:
             named = row["cause"] if row["input"] in row["cause"] else f"{row['input']}: {row['cause']}"
             print(f"vesselstat: error: {named}", file=sys.stderr)
     counts = Counter(row["status"] for row in rows)
-    earlier = f" ({reused} from an earlier run)" if reused else ""
-    say(f"Scans: {counts[OK]} ok, {counts[DOUBTFUL]} doubtful, {counts[FAILED]} failed{earlier}.")
+    earlier = f" {reused} needed no new work." if reused else ""
+    say(f"Scans: {counts[OK]} ok, {counts[DOUBTFUL]} doubtful, {counts[FAILED]} failed.{earlier}")
     say(f"Wrote {options.output / SUMMARY}", f"Wrote {options.output / INDEX}")
     return 1 if counts[FAILED] else 0

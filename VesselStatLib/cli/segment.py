@@ -29,6 +29,7 @@ def say_outcome(outcome: Outcome, outputs: Outputs) -> None:
     found = np.count_nonzero(result.mask)
     say(f"Scan: {size_in_words(grid.shape, grid.spacing)}.", *result.notes)
     share = 100 * found / result.mask.size
-    say(f"Vessels ({result.settings.method}): {found:,} voxels, {share:.3g} % of the scan.")
+    cells = "pixels" if 1 in grid.shape else "voxels"
+    say(f"Vessels ({result.settings.method}): {found:,} {cells}, {share:.3g} % of the scan.")
     warn(*result.warnings)
     say(*(f"Wrote {path}" for path in outputs.paths()))

@@ -25,7 +25,8 @@ def say_columns(columns: Iterable[Column], subject: object) -> None:
     """Print each quantity on a line, with its unit."""
     for column in columns:
         value = column.of(subject)
-        say(f"{column.heading:<28}{value if isinstance(value, int) else format(value, '.4f')}")
+        digits = "" if isinstance(value, int) else ".2f" if value >= 100 else ".4f"
+        say(f"{column.heading:<28}{value:{digits}}")
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def save_overview(views: Sequence[View], result: Result, path: Path) -> None:
 
 def draw_fit(axes: Axes, fit: Fit) -> None:
     """The histogram, each component, their sum and the threshold, on a log axis."""
-    floor = 0.5  # under one voxel
+    floor = 0.5  # under a count of one
     counts = np.maximum(fit.counts, floor)
     axes.fill_between(fit.centres, counts, floor, step="mid", color=HISTOGRAM_COLOUR, lw=0, label="Histogram")
     colours = component_colours(len(fit.components))
@@ -81,7 +81,7 @@ def draw_fit(axes: Axes, fit: Fit) -> None:
     else:
         axes.plot([], [], " ", label="No threshold: nothing passes")
     axes.set_ylim(floor, 2 * max(counts.max(initial=1), 1))
-    axes.set(yscale="log", xlabel=fit.quantity, ylabel="Voxels")
+    axes.set(yscale="log", xlabel=fit.quantity, ylabel="Count")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.margins(x=0.01)

@@ -60,7 +60,7 @@ def laid_on(mask: Volume, grid: Grid, path: Path) -> np.ndarray:
         return mask.array
     moved = resampled(mask, grid)
     if not moved.any() and mask.array.any():
-        raise VesselStatError(f"{path} lies outside the scan: the two do not overlap in the patient")
+        raise VesselStatError(f"{path} lies outside the other image: the two do not overlap in the patient")
     return moved
 
 
