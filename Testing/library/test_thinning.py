@@ -29,7 +29,8 @@ def test_tiles_give_the_skeleton_of_the_whole(monkeypatch, shape, spare, most_wo
     mask = shape()
     voxels = Voxels.of(mask, (1, 1, 1))
     depth = trace(voxels).depth
-    for name, value in {"TILE": 20, "FEWEST_TILES": 1, "SPARE": spare, "MOST_WORK": most_work}.items():
+    limits = {"TILE": 20, "FEWEST_TILES": 1, "DENSEST": 1, "SPARE": spare, "MOST_WORK": most_work}
+    for name, value in limits.items():
         monkeypatch.setattr(thinning, name, value)
     found = voxels.flat[thinning.thinned(voxels, depth, silent)]
     assert np.array_equal(found, np.flatnonzero(skeletonize(mask)))

@@ -15,6 +15,7 @@ from .voxels import Voxels
 TILE = 48  # voxels a side: margins outweigh a smaller tile, and a larger one nearly always has a wide vessel
 SPARE = 3  # voxels of margin beyond the depth, which is about how far a cut end shrinks back
 FEWEST_TILES = 27  # a smaller array is thinned whole
+DENSEST = 0.05  # so is one fuller than this: its vessels cost more than the scans, and margins repeat them
 MOST_WORK = 4  # times the array's voxels: margins beyond this would save nothing
 
 
@@ -22,7 +23,7 @@ def thinned(voxels: Voxels, depth: np.ndarray, progress: Progress) -> np.ndarray
     """The numbers of the voxels that thinning leaves. `depth` is each voxel's, in mm."""
     box = voxels.cropped()
     lines = None
-    if box.ndim == 3 and box.size >= FEWEST_TILES * TILE**3:
+    if box.ndim == 3 and box.size >= FEWEST_TILES * TILE**3 and voxels.count < DENSEST * box.size:
         counts = -(-np.array(box.shape) // TILE)
         deepest = np.zeros(counts, depth.dtype)
         tiles = np.ravel_multi_index(tuple(voxels.in_box().T // TILE), deepest.shape)
