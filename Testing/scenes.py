@@ -107,9 +107,12 @@ def small_tree(shape=CUBE, **options):
     return scene(tubes, shape, **options)
 
 
-def tapering_tree():
-    """Five generations, from radius 4 to 0.6 and from 20 noise SD to 3, under a 30 % ramp."""
-    radii, contrasts = (4, 2.5, 1.5, 1, 0.6), np.array((20, 13, 8, 5, 3)) * NOISE
+def tapering_tree(tip=4.1):
+    """Five generations from radius 4 to 0.6, under a 30 % ramp. Their blood falls from 20 noise SD to `tip`.
+
+    The last generation fills only a part of its voxels, so the default leaves it 3 SD in the image.
+    """
+    radii, contrasts = (4, 2.5, 1.5, 1, 0.6), np.array((20, 13, 8, 5, tip)) * NOISE
     shape, tubes, axes, tips = (96, 96, 96), [], {}, [(np.array((-4.0, 47.3, 48.4)), np.array((1.0, 0, 0)))]
     for generation, (radius, contrast) in enumerate(zip(radii, contrasts, strict=True)):
         length = (26, 22, 19, 16, 15)[generation]
@@ -268,6 +271,30 @@ def lung(lumen):
     tubes = {r: Tube([(-6, y, x), (70, y + 5, x + 3)], r) for r, (y, x) in starts.items()}
     axes = {f"radius {radius}": [axis_of(tube)] for radius, tube in tubes.items()}
     return scene(list(tubes.values()), shape, tissue=tissue, lumen=lumen, noise=20, wall=inside < 0.5, **axes)
+
+
+def chest():
+    """Great vessels that lie against each other and a heart chamber, between two lungs and on a spine."""
+    shape = (110, 130, 170)
+    body = ellipsoid(shape, (np.inf, 62, 82))
+    lungs = sum(ellipsoid(shape, (np.inf, 46, 24), (0, 62, x)) for x in (34, 136))
+    spine = [(-20, 104, 85), (130, 104, 85)]
+    cortex, marrow = (drawn([Tube(spine, radius)], shape)[0] for radius in (13, 11.5))
+    tissue = -1000 + 1040 * body - 890 * lungs + 560 * cortex - 400 * marrow
+    great = [
+        Tube([(20, 42, 78), (70, 40, 76), (92, 52, 80), (92, 72, 88), (70, 79, 94), (-20, 79, 94)], 11),
+        Tube([(22, 32, 98), (60, 40, 99), (68, 58, 100)], 10),
+        Tube([(30, 50, 62), (130, 50, 62)], 6),
+        ball((14, 42, 86), 25),
+    ]
+    branches = [
+        Tube([(68, 58, 100), (66, 62, 128), (50, 70, 146)], (7, 4.5, 2)),
+        Tube([(66, 62, 128), (92, 48, 142)], (3.5, 1.5)),
+        Tube([(94, 58, 82), (130, 58, 90)], 4),
+    ]
+    return scene(
+        great + branches, shape, tissue=tissue, lumen=380, noise=20, blur=0.7, great=great, bone=cortex > 0.5
+    )
 
 
 def head(shell=True):

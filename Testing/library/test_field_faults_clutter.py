@@ -35,8 +35,9 @@ def test_a_vessel_as_dense_as_bone_is_kept_when_bone_removal_is_off():
     assert share_of(scene.truth, mask) >= 0.85
 
 
-def test_a_brightly_enhanced_tree_is_not_taken_for_bone():
-    scene = scenes.ct_tree(lumen=750)
+@pytest.mark.parametrize("lumen", [200, 750, 1100])
+def test_a_faintly_or_brightly_enhanced_tree_is_not_taken_for_bone(lumen):
+    scene = scenes.ct_tree(lumen)
     assert dice(vs.segment(scene.image, scene.spacing).mask, scene.truth) >= 0.93
 
 
@@ -73,6 +74,20 @@ def test_an_x_ray_frame_is_left_out(frame):
     assert not mask[scene.parts["frame"]].any()
     assert stray(mask, scene.truth) < 0.01
     assert dice(mask, scene.truth) >= 0.9
+
+
+def test_a_limb_in_air_is_not_a_vessel():
+    shape = (96, 96, 96)
+    limb = 20 + 100 * scenes.ellipsoid(shape, (np.inf, 20, 20))
+    scene = scenes.scene([scenes.Tube([(-4, 44, 42), (100, 52, 50)], 2)], shape, tissue=limb)
+    assert dice(vs.segment(scene.image, scene.spacing).mask, scene.truth) >= 0.9
+
+
+def test_a_soft_dark_patch_on_a_vessel_is_left_out():
+    scene = scenes.x_ray("none")
+    rows, columns = np.indices(scene.image.shape)
+    patch = 70 * np.exp(-((rows - 84) ** 2 + (columns - 30) ** 2) / (2 * 14**2))
+    assert stray(vs.segment(scene.image - patch, scene.spacing, dark=True).mask, scene.truth) < 0.05
 
 
 EMPTY = {

@@ -72,3 +72,12 @@ def test_a_region_agrees_with_the_full_run(tree, box):
     inside = vs.segment(scene.image, scene.spacing, mask=region).mask
     assert not inside[~region].any()
     assert dice(inside, mask & region) >= NEARLY_SAME
+
+
+@pytest.mark.parametrize("margin", [0, 1, 3])
+def test_a_region_that_hugs_the_vessels_agrees_with_the_full_run(tree, margin):
+    scene, mask = tree
+    assert (
+        dice(vs.segment(scene.image, scene.spacing, mask=scenes.grown(mask, margin)).mask, mask)
+        >= NEARLY_SAME
+    )

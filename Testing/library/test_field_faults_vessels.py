@@ -19,11 +19,34 @@ def point_on(axis, share):
 
 def test_thin_dim_branches_are_found_at_every_radius():
     scene = scenes.tapering_tree()
+    assert np.median(scene.image[scene.parts["radius 0.6"]] - scenes.TISSUE) < 3.1 * scenes.NOISE
     mask = found(scene)
     recalls = {name: followed(axis, mask) for name, axis in scene.parts.items()}
     assert recalls.pop("radius 0.6") >= 0.8
     assert min(recalls.values()) >= 0.95, recalls
     assert stray(mask, scene.truth) < 0.02
+
+
+def test_most_of_a_branch_two_noise_sd_bright_is_found():
+    scene = scenes.tapering_tree(tip=3)
+    mask = found(scene)
+    assert followed(scene.parts["radius 0.6"], mask) > 0.6
+    assert stray(mask, scene.truth) < 0.02
+
+
+def test_great_vessels_that_touch_are_solid_and_the_spine_is_left_out():
+    scene = scenes.chest()
+    mask = found(scene)
+    assert share_of(core(scene.parts["great"]), mask) >= 0.995
+    assert dice(mask, scene.truth) >= 0.97
+    assert not mask[scene.parts["bone"] & ~scenes.grown(scene.truth)].any()
+
+
+@pytest.mark.parametrize("radius, level", [(6, 0.5), (16, 1), (22, 0.7)])
+def test_a_sac_is_solid_however_large_or_dim(radius, level):
+    sac = scenes.ball((48, 22 + 0.75 * radius, 21 + 0.75 * radius), radius, level)
+    scene = scenes.scene([scenes.Tube([(-4, 20, 20), (100, 24, 22)], 3), sac], (96, 96, 96), sac=[sac])
+    assert share_of(scene.parts["sac"], found(scene)) >= 0.9
 
 
 def test_a_dip_in_contrast_does_not_break_a_vessel():

@@ -9,13 +9,13 @@ from ..scan import Scan
 from ..settings import Settings
 from ..stages import bone, hounsfield
 from ..stages.cores import Cores, find_cores
-from ..stages.field import both, box_round, frame_of
+from ..stages.field import both, box_of, frame_of
 from ..stages.hounsfield import Kind, level
 from ..stages.scale_space import normalised
 
 WIDEST = 1 / 8  # of the scan's middle side, as the largest blur: a tube half as wide as the scan
 DIAMETER = 3.0  # blurs: the width of the tube that stands out best at a scale
-LUNG_SIGMA = 4.0  # mm: the widest blur for a lung's vessels, and for a rib
+LUNG_SIGMA = 1.4  # times `hounsfield.organ_blur`, about 4 mm: the widest blur for a lung's vessels, or a rib
 SAMPLE_FROM = 2.0  # voxels of blur: a thinner tube does not show its true level
 SUPPORT = 0.3  # see `bone.lumen_level`
 CAUTIOUS_SUPPORT = 0.02  # the same for a scan that may not be a CT: no real tube is then taken for bone
@@ -38,7 +38,7 @@ class Survey:
 def survey(scan: Scan, settings: Settings, progress: Progress) -> Survey:
     """Find the vessel cores of `scan`."""
     progress(0, "Preparing")
-    box = box_round(scan.region)
+    box = box_of(scan.values, scan.region)
     values, region = scan.values[box], None if scan.region is None else scan.region[box]
     kind = Kind.OTHER if settings.dark else hounsfield.kind_of(scan.values)
     low, high = hounsfield.RANGE if kind is Kind.CT else (float(values.min()), float(values.max()))
@@ -46,6 +46,8 @@ def survey(scan: Scan, settings: Settings, progress: Progress) -> Survey:
     if 1 in volume.shape and (frame := frame_of(volume)).any():
         region = both(region, ~frame)
         notes.append("A frame round the image was left out.")
+    elif scan.region is None and values.shape != scan.values.shape:
+        notes.append("The padding or frame round the scan was left out.")
     seen = Survey(box, volume, scan.spacing, region, kind, _sigmas(volume.shape, scan.spacing, settings))
 
     search, lungs = region, None
@@ -95,15 +97,19 @@ def _soft_cores(
         return find_cores(seen.volume, seen.spacing, search, sigmas, progress)
     found = []
     for cores in find_cores(seen.volume, seen.spacing, search, sigmas, progress, level(hounsfield.FAT)):
-        if lungs is not None and cores.sigma <= LUNG_SIGMA:  # what runs in the wall of a lung may be a rib
+        if lungs is not None and cores.sigma <= _lung_sigma(seen):  # in the wall of a lung it may be a rib
             in_wall = lungs[tuple(cores.voxel)] & (cores.background > level(hounsfield.FAT + 20))
             cores = replace(cores, doubt=cores.doubt + in_wall)
         found.append(cores.without(cores.lumen < level(hounsfield.ENHANCED)))
     return found
 
 
+def _lung_sigma(seen: Survey) -> float:
+    return LUNG_SIGMA * hounsfield.organ_blur(seen.spacing)
+
+
 def _lung_cores(seen: Survey, lungs: np.ndarray, progress: Progress) -> list[Cores]:
-    sigmas = (seen.sigmas[0], min(seen.sigmas[1], LUNG_SIGMA))
+    sigmas = (seen.sigmas[0], min(seen.sigmas[1], _lung_sigma(seen)))
     return [
         # Against air the contrast needs no smoothing, so the smoothed scan need not be kept.
         replace(cores, smooth=seen.volume, smooth_lumen=cores.lumen).without(

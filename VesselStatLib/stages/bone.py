@@ -11,6 +11,9 @@ from .morphology import grown, neighbour_mean
 SURE, SURE_LENGTH = 1.0, 6  # the score and the cells of a tube that is taken as a sample of lumen
 CLEAN = 0.04  # such a tube has next to no sides that look like cortex
 EVEN = 0.15  # and its level varies along it by less than this share of its contrast
+DENSE_WEIGHT = (
+    0.15  # of a sample that is denser than blood usually is: it counts only if there is little else
+)
 BAND = 0.12  # of the contrast: samples this close are at the same level
 BLOOD, BONE = 1.1, 1.35  # of the lumen's contrast: blood is below the first, and never above the second
 NOISE_MARGIN = 3  # noise SD on top of the second
@@ -39,7 +42,7 @@ class Levels:
 def lumen_level(
     found: Sequence[Cores], limits: tuple[float, float], support: float
 ) -> tuple[float, float] | None:
-    """The levels of tissue and of lumen, from the solid, even tubes within `limits`; None if there are none.
+    """The levels of tissue and of lumen, from the solid, even tubes (usually within `limits`), if any.
 
     The lumen's is the highest level that has `support` times the tubes of the commonest: arteries outshine
     veins, and to take them for bone would be the worst of errors.
@@ -50,10 +53,9 @@ def lumen_level(
         mean = cores.chains.mean(cores.lumen, sure)
         spread = np.sqrt(cores.chains.mean((cores.lumen - mean) ** 2, sure))
         sure &= cores.chains.mean(_cortex(cores, sure, 0), sure) < CLEAN
-        sure &= (spread < EVEN * (mean - cores.background)) & (mean > limits[0]) & (mean < limits[1])
-        samples.append(
-            np.array([cores.background[sure], cores.lumen[sure], np.full(sure.sum(), cores.width)])
-        )
+        sure &= (spread < EVEN * (mean - cores.background)) & (mean > limits[0])
+        weights = cores.width * np.where(mean[sure] < limits[1], 1, DENSE_WEIGHT)
+        samples.append(np.array([cores.background[sure], cores.lumen[sure], weights]))
     background, lumen, weight = np.concatenate(samples, axis=1)
     if not len(weight):
         return None

@@ -13,12 +13,12 @@ from .cores import Cores
 from .distributions import Gaussian
 from .mixture import Histogram, Mixture, Term, fit_mixture
 
-QUANTITY = "Tube score (log₂ of contrast over noise)"
+QUANTITY = "Tube score (log2 of contrast over noise)"
 LIMITS, BINS = (-3.0, 8.0), 110  # from an eighth of the noise, in tenths of a doubling
 SHORT, LONG = 6, 10  # cells: chains under the first are mostly noise, and over the second mostly vessels
 FEW = 30  # points: fewer say nothing of a distribution
 WHITE_NOISE = Gaussian(-0.5, 0.5)  # the scores of white noise in 3D, for a scan that has too few of its own
-NOISE_SD = (0.2, 0.8)  # short chains that spread wider than this include stubs of vessels
+NOISE_SD = (0.2, 0.62)  # short chains that spread wider than this include stubs of vessels
 LEAST_VESSEL_SD = 1.0  # partial volume alone spreads the contrast of a tree over a doubling each way
 LEAST_CUT = 2.0  # SD above the background's mean, however few background points there are
 FAINT_CUT = 0.8  # SD above the background's mean, for a long faint branch of a vessel

@@ -21,7 +21,7 @@ TOO_THIN = 0.6  # of what a line gains one level down: a tube that gains more is
 FILLED = 0.7  # of the peak's contrast: a lumen has this throughout; a bundle of vessels or a limb has not
 INSIDE = 0.8  # cells from the axis: within the lumen of any tube that the level measures
 SOLID_FROM = 3.9  # voxels a cell: from here on a lumen is wide enough to be looked into
-WALLED_FROM = 7.9  # voxels a cell: from here on a wall is much sharper than the level's blur
+WALLED_FROM = 5.5  # voxels a cell: from here on a wall is much sharper than the level's blur
 WALLED = 0.22  # of the contrast, lost in a quarter of a cell: a soft patch of shading loses at most 0.15
 
 

@@ -23,7 +23,7 @@ DENSE = 700  # HU: bone
 LUNG = (-950, -500)  # HU, blurred by `ORGAN_BLUR`: darker is air, brighter is the body
 ORGAN_BLUR = 3.0  # mm: removes small vessels, the table's shell and cables, and keeps organs
 LUNG_MARGIN = 6  # cells of that blur: wide enough to take in the lung's larger vessels and the ribs
-LEAST_LUNG = 50_000  # mm³, or a tenth of the scan: more than a sinus or a mastoid
+LEAST_LUNG = 2000  # cells of that blur (about 50 mL), or a tenth of the scan: more than a sinus or a mastoid
 
 
 class Kind(Enum):
@@ -48,15 +48,20 @@ def level(hounsfield: float) -> float:
     return (hounsfield - RANGE[0]) / (RANGE[1] - RANGE[0])
 
 
+def organ_blur(spacing: Sequence[float]) -> float:
+    """`ORGAN_BLUR`, within what it is in clinical voxels: the spacing may be in another unit, or missing."""
+    return float(np.clip(ORGAN_BLUR, 2 * min(spacing), 12 * min(spacing)))
+
+
 def body_and_lungs(
     volume: np.ndarray, spacing: Sequence[float], region: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Within `region`: the soft tissue and bone; and the lungs with their vessels and wall, if any."""
-    coarse = level_at(volume, spacing, ORGAN_BLUR)
+    coarse = level_at(volume, spacing, organ_blur(spacing))
     body = coarse.values > level(LUNG[1])
     deep = ~grown(body | (coarse.values < level(LUNG[0])))  # not the thin layer between skin and air
     labels, _ = ndimage.label(deep)
-    large = np.bincount(labels.ravel()) > min(LEAST_LUNG / np.prod(coarse.step * spacing), deep.size / 10)
+    large = np.bincount(labels.ravel()) > min(LEAST_LUNG, deep.size / 10)
     large[0] = False
     lungs = both(region, coarse.enlarged(grown(large[labels], LUNG_MARGIN))) if large.any() else None
     return both(region, coarse.enlarged(body)), lungs if lungs is not None and lungs.any() else None

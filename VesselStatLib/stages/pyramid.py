@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import parallel
 from .scale_space import gaussian_matrix, transform
 
 RATIO = 2**0.5  # between scales: a tube half-way between two loses a few per cent of its contrast
@@ -46,12 +47,16 @@ class Level:
         """Positions in the scan as positions in `values`."""
         return (positions - _centre(self.scan_shape)) / self.step[:, None] + _centre(self.values.shape)
 
+    def nearest_cells(self) -> list[np.ndarray]:
+        """For each axis, the index in `values` of the cell nearest to each of the scan's voxels."""
+        places = np.tile(np.arange(max(self.scan_shape)), (3, 1))
+        cells = nearest(self.cells(places), self.values.shape)
+        return [line[:length] for line, length in zip(cells, self.scan_shape, strict=True)]
+
     def enlarged(self, array: np.ndarray) -> np.ndarray:
-        """An array of the shape of `values`, on the scan's grid: each voxel takes its nearest cell."""
-        for axis in (2, 1, 0):
-            places = np.tile(np.arange(self.scan_shape[axis]), (3, 1))
-            array = array.take(nearest(self.cells(places), self.values.shape)[axis], axis)
-        return array
+        """An array of the shape of `values`, on the scan's grid."""
+        planes, rows, columns = self.nearest_cells()
+        return array.take(columns, 2).take(rows, 1).take(planes, 0)
 
 
 def pyramid(
@@ -105,9 +110,7 @@ def _framed(shape: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """An array with a frame of NaN, and the part of it, of `shape`, inside that frame."""
     widths = [(MARGIN - 1) * (length > 1) for length in shape]
     whole = np.empty([length + 2 * width for length, width in zip(shape, widths, strict=True)], np.float32)
-    for axis in np.flatnonzero(widths):
-        layers = whole.swapaxes(0, axis)
-        layers[: MARGIN - 1] = layers[1 - MARGIN :] = np.nan
+    parallel.each(lambda slab: whole[slab].fill(np.nan), parallel.slabs(whole.shape, 16))
     return whole, whole[tuple(slice(width, -width or None) for width in widths)]
 
 

@@ -22,6 +22,7 @@ ROUNDNESS = 0.3  # the contrast across a tube's worst diameter is at least this 
 CUT_ROUNDNESS = 0.6  # the same where the ring leaves the scan: the cut edge of a sheet looks like half a tube
 CLUTTER = 0.55  # of the ring's interquartile range: enough to drown the lobules of a scalp
 BACKGROUND = 0.7  # the quantile of a ring that is its background: where two tissues meet, the brighter
+REGION_NOISE = 1.5  # times the noise round a region, at most: one drawn tightly holds little but vessel
 FLAT = 1e-6  # of the scan's range: curvature under this is padding or rounding, and says nothing of noise
 
 
@@ -59,14 +60,18 @@ class Ridges:
 
 def noise_of(level: Level, region: np.ndarray | None) -> float:
     """The robust SD of the level's Laplacian, in the region: noise at fine scales, anatomy at wide ones."""
-    lines = lattice(level.values.shape)
-    cells = np.reshape(np.meshgrid(*lines, indexing="ij"), (3, -1)) + level.margins[:, None]
-    if region is not None:
-        cells = cells[:, region[nearest(level.to_scan(cells), region.shape)]]
+    cells = (
+        np.reshape(np.meshgrid(*lattice(level.values.shape), indexing="ij"), (3, -1)) + level.margins[:, None]
+    )
     flat, at = level.bordered.ravel(), np.ravel_multi_index(cells, level.bordered.shape)
     curvature = np.abs(sum(2 * flat[at] - flat[at + step] - flat[at - step] for step in level.strides))
-    curvature = curvature[curvature > FLAT]
-    return 1.4826 * float(np.median(curvature)) if len(curvature) else FLAT
+    curved = curvature > FLAT
+    if not curved.any():
+        return FLAT
+    median = np.median(curvature[curved])
+    if region is not None and (inside := curved & region[nearest(level.to_scan(cells), region.shape)]).any():
+        median = min(np.median(curvature[inside]), REGION_NOISE * median)
+    return 1.4826 * float(median)
 
 
 def find_ridges(level: Level, noise: float, done: Callable[[float], object] | None = None) -> Ridges:
@@ -77,9 +82,8 @@ def find_ridges(level: Level, noise: float, done: Callable[[float], object] | No
     parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 8 * parallel.BLOCK_VOXELS), done)
     arrays = (np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(Ridges)[2:])
     ridges = Ridges(level.axes, level.step, *arrays)
-    return ridges.only(
-        ((ridges.cells.T >= 0) & (level.values.shape > ridges.cells.T)).all(axis=1).nonzero()[0]
-    )
+    inside = (ridges.cells.T >= 0) & (ridges.cells.T < level.values.shape)  # a slab's faces are repeated
+    return ridges.only(np.flatnonzero(inside.all(axis=1)))
 
 
 def _crests(flat: np.ndarray, strides: np.ndarray, least: float, start: int, stop: int) -> np.ndarray:

@@ -18,12 +18,16 @@ RAW_FROM, SMOOTH_UNTIL = (
 # A vessel thinner than the scanner's blur looks wider and fainter than it is, so its wall is nearer to its
 # peak. How much a blur of one voxel divides its contrast tells how thin it is: these tables give the rise of
 # the wall for that ratio, after the profile of a blurred cylinder.
-RAW_RISE = ((2.0, 2.7), (0.0, 0.2))
-SMOOTH_RISE = ((1.5, 2.5), (-0.05, 0.42))
+RAW_RISE = ((2.25, 3.0), (0.0, 0.22))
+SMOOTH_RISE = ((1.6, 2.8), (-0.05, 0.42))
 
 
 def votes(
-    chosen: Sequence[Chosen], volume: np.ndarray, lower: float, done: Callable[[float], object]
+    chosen: Sequence[Chosen],
+    volume: np.ndarray,
+    spacing: Sequence[float],
+    lower: float,
+    done: Callable[[float], object],
 ) -> np.ndarray:
     """For each voxel, the weighted sum of how far it is above the wall of each core near it.
 
@@ -32,11 +36,13 @@ def votes(
     """
     total = np.zeros(volume.shape, np.float32)
     base = (PROJECTED_WALL if 1 in volume.shape else WALL) - lower
+    steps = np.array(spacing)[np.array(volume.shape) > 1]
+    blur = np.mean((steps.min() / steps) ** 2)  # under 1 with thick slices, which the smoothing blurs less
     for index, (cores, points, evidence) in enumerate(chosen):
         done(index / len(chosen))
         on = points[evidence > 0]  # a faint branch is too near the noise to show a wall
         contrast = cores.lumen[on] - cores.background[on]
-        thinness = contrast / (cores.smooth_lumen[on] - cores.background[on])
+        thinness = 1 + (contrast / (cores.smooth_lumen[on] - cores.background[on]) - 1) / blur
         for image, lumen, rise, reads in (
             (volume, cores.lumen, RAW_RISE, contrast > RAW_FROM * cores.finest_noise),
             (cores.smooth, cores.smooth_lumen, SMOOTH_RISE, contrast < SMOOTH_UNTIL * cores.finest_noise),
