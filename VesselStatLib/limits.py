@@ -12,7 +12,7 @@ from .settings import ADAPTIVE, MIXTURE_MRF, OTSU_ENSEMBLE
 MAX_VOXELS = 2**31 - 1
 
 # What each method allocates at its peak, besides the scan itself: measured, and rounded up.
-_BYTES_PER_VOXEL = {ADAPTIVE: 16, MIXTURE_MRF: 32, OTSU_ENSEMBLE: 4}
+_BYTES_PER_VOXEL = {ADAPTIVE: 19, MIXTURE_MRF: 32, OTSU_ENSEMBLE: 4}
 _FIXED_BYTES = 100 * 2**20
 
 

@@ -1,5 +1,7 @@
 """Small scans, and ways of looking at a scene that do not go through the code under test."""
 
+import contextlib
+
 import numpy as np
 import psutil
 import slicer
@@ -117,4 +119,10 @@ def save_and_reopen(scene, path):
 
 
 def children():
-    return [child for child in psutil.Process().children(recursive=True) if child.status() != "zombie"]
+    """This process's live descendants, but for the helper that `multiprocessing` keeps after a batch's test."""
+    alive = []
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if child.status() != "zombie" and "multiprocessing" not in " ".join(child.cmdline()):
+                alive.append(child)
+    return alive

@@ -31,7 +31,7 @@ class Survey:
     region: np.ndarray | None  # where the result may be
     kind: Kind
     sigmas: tuple[float, float]  # mm
-    cores: tuple[list[Cores], ...] = ()  # those in soft tissue and, if there are any, those in the lungs
+    cores: tuple[list[Cores], ...] = ()  # those in soft tissue, and those in the lungs
     notes: tuple[str, ...] = ()
 
 
@@ -67,14 +67,13 @@ def survey(scan: Scan, settings: Settings, progress: Progress) -> Survey:
             unit = " HU" * (kind is Kind.CT)
             notes.append(f"Bone, calcium and metal (beyond {limit:.4g}{unit}) were left out.")
 
-    found = _soft_cores(
-        seen, search, lungs, seen.sigmas, progress if lungs is None else part(progress, 0, 0.6)
-    )
+    in_lungs = []
+    if lungs is not None:  # first, so that their smoothed scan is gone before the other is made
+        in_lungs, progress = _lung_cores(seen, lungs, part(progress, 0, 0.4)), part(progress, 0.4, 1)
+    found = _soft_cores(seen, search, lungs, seen.sigmas, progress)
     if levels and dense is not None:
         found = [bone.doubted(cores, dense, levels) for cores in found]
-    del search, dense
-    groups = (found,) if lungs is None else (found, _lung_cores(seen, lungs, part(progress, 0.6, 1)))
-    return replace(seen, cores=groups, notes=tuple(notes))
+    return replace(seen, cores=(found, in_lungs), notes=tuple(notes))
 
 
 def _sigmas(shape: tuple[int, ...], spacing: tuple[float, ...], settings: Settings) -> tuple[float, float]:

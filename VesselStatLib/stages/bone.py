@@ -22,6 +22,7 @@ CORTEX = 0.1  # of a tube's contrast: a side that is this much brighter than its
 BONY = 0.12  # a tube with this share of such sides is as likely bone as vessel: its doubt is 1
 DENSER = 3  # the doubt of a tube that is all but as dense as bone
 CHAIN_DOUBT, POINT_DOUBT = 1.5, 3.3  # a whole chain, or a stretch of one, with more is bone
+HIDDEN = 0.12  # of bone's contrast: the clutter of a tube that has erased bone all round it
 THIN = 1.9  # voxels of blur: the sides of a thinner tube are outside it, where other vessels may be
 
 
@@ -52,7 +53,9 @@ def lumen_level(
         sure = cores.usable & (cores.doubt == 0) & (cores.length > SURE_LENGTH) & (cores.scores() > SURE)
         mean = cores.chains.mean(cores.lumen, sure)
         spread = np.sqrt(cores.chains.mean((cores.lumen - mean) ** 2, sure))
-        sure &= cores.chains.mean(_cortex(cores, sure, 0), sure) < CLEAN
+        cortex = np.zeros(len(sure))
+        cortex[sure] = _brighter_sides(cores, sure, 0).mean(axis=0)
+        sure &= cores.chains.mean(cortex, sure) < CLEAN
         sure &= (spread < EVEN * (mean - cores.background)) & (mean > limits[0])
         weights = cores.width * np.where(mean[sure] < limits[1], 1, DENSE_WEIGHT)
         samples.append(np.array([cores.background[sure], cores.lumen[sure], weights]))
@@ -84,22 +87,29 @@ def erase(volume: np.ndarray, bone: np.ndarray, tissue: float) -> None:
 def doubted(cores: Cores, bone: np.ndarray, levels: Levels) -> Cores:
     """`cores`, with doubt cast on what `erase` leaves of a bone: its marrow, and its thinner cortex."""
     judged = cores.usable & np.isfinite(cores.doubt)
-    cortex = _cortex(cores, judged, levels.blood if cores.width < THIN else 0, bone)
+    ridges, reach = cores.ridges.only(judged), 2.5 + RIM / cores.width
+    distances = np.linspace(0.5, reach, min(round(reach * cores.width), 10))
+    hit = ridges.rays(bone, distances).max(axis=0)
+    cortex = _brighter_sides(cores, judged, levels.blood if cores.width < THIN else 0)
+    cortex |= hit & np.roll(hit, len(hit) // 2, axis=0)
     denser = np.clip((cores.lumen - levels.blood) / (levels.bone - levels.blood), 0, 1)
-    doubt = np.where(judged, cores.doubt + cortex / BONY + DENSER * denser, 0)
+    doubt = np.zeros(len(judged))
+    doubt[judged] = (cores.doubt + DENSER * denser)[judged] + cortex.mean(axis=0) / BONY
     bony = (cores.chains.mean(doubt, judged) > CHAIN_DOUBT) | (cores.chains.averaged(doubt, 3) > POINT_DOUBT)
-    return replace(cores, doubt=doubt).without(bony | ~judged)
+
+    # Erasing has cut sheets of bone into strips that look like tubes, so the clutter that it hid is put back.
+    ahead = reach * ridges.direction * ridges.step[:, None]
+    ends = (
+        replace(ridges, position=ridges.position + way * ahead).rays(bone, distances[1::2]) for way in (1, -1)
+    )
+    near = np.max([hit.mean(axis=0), *(end.max(axis=0).mean(axis=0) for end in ends)], axis=0)
+    clutter = cores.ridges.clutter.copy()
+    clutter[judged] += HIDDEN * np.sqrt(near) * (levels.bone - levels.tissue)
+    return replace(cores, ridges=replace(cores.ridges, clutter=clutter), doubt=doubt).without(bony | ~judged)
 
 
-def _cortex(cores: Cores, judged: np.ndarray, least: float, bone: np.ndarray | None = None) -> np.ndarray:
-    """The share of a tube's sides that are brighter than its middle and `least`, or between two bones."""
-    ridges, share = cores.ridges.only(judged), np.zeros(len(judged))
+def _brighter_sides(cores: Cores, judged: np.ndarray, least: float) -> np.ndarray:
+    """Which sides (rows) of the `judged` tubes are brighter than their middle and than `least`."""
     margin = CORTEX * (cores.smooth_lumen - cores.background)[judged] + cores.finest_noise
     brighter = np.maximum(cores.smooth[tuple(cores.voxel[:, judged])] + margin, least)
-    sides = ridges.rays(cores.smooth, np.arange(0.5, 2.1, 0.5)).max(axis=0) > brighter
-    if bone is not None:
-        reach = 2.5 + RIM / cores.width
-        hit = ridges.rays(bone, np.linspace(0.5, reach, min(round(reach * cores.width), 10))).max(axis=0)
-        sides |= hit & np.roll(hit, len(hit) // 2, axis=0)
-    share[judged] = sides.mean(axis=0)
-    return share
+    return cores.ridges.only(judged).rays(cores.smooth, np.arange(0.5, 2.1, 0.5)).max(axis=0) > brighter

@@ -52,7 +52,8 @@ class Chains:
             np.maximum.at(high[axis], self.labels, places)
         box = high - low
         crosses = (box + 1 == np.array(sides)[:, None]) & (box == box.max(axis=0)) & (box > 0)
-        return np.where(crosses.any(axis=0), np.inf, np.linalg.norm(box, axis=0) + 1)[self.labels]
+        lengths = np.where(crosses.any(axis=0), np.inf, np.linalg.norm(box, axis=0) + 1)
+        return lengths.astype(np.float32)[self.labels]
 
 
 def _parts(cells: np.ndarray) -> list[tuple[int, int, int]]:
@@ -75,7 +76,7 @@ def _links(cells: np.ndarray, direction: np.ndarray, part: tuple[int, int, int])
     length = np.sqrt((step * step).sum(axis=0))
     ahead = np.maximum(*(np.abs((step * way).sum(axis=0)) for way in (heading, other))) > _over(length)
     aligned = np.abs((heading * other).sum(axis=0)) > _over(1)
-    return pairs[:, aligned & ((length < TOUCH) | ahead) & (pairs[0] < stop)]
+    return pairs[:, aligned & ((length < TOUCH) | ahead) & (pairs[0] < stop)].astype(np.int32)
 
 
 def _over(length: np.ndarray | float) -> np.ndarray | float:

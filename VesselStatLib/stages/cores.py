@@ -106,7 +106,7 @@ def _has_lumen(ridges: Ridges, smooth: np.ndarray) -> np.ndarray:
     kept = lowest - ridges.background > FILLED * (ridges.peak - ridges.background)
     if ridges.step.max() > WALLED_FROM:
         steepest = -np.diff(ridges.rays(smooth, np.arange(0.5, 3.1, 0.25)), axis=0).min(axis=0)
-        kept &= np.quantile(steepest, 0.7, axis=0) > WALLED * (centre - ridges.background)
+        kept &= np.median(steepest, axis=0) > WALLED * (centre - ridges.background)
     return kept
 
 
@@ -127,7 +127,7 @@ def _cores(
         smooth=finest.values,
         ridges=ridges,
         chains=chains,
-        voxel=np.array(voxel),
+        voxel=np.array(voxel, np.int32),
         lumen=lumen,
         smooth_lumen=smooth_lumen,
         background=background,

@@ -10,7 +10,7 @@ from .selection import Chosen
 
 BRIDGED = 2.1  # voxels of blur: wider vessels are never outvoted by a neighbour
 BRIDGE = 6  # cells: the stretch beside a trunk where a branch has no ring of its own
-BRIDGE_LEVEL = 0.35  # of the vessel's contrast: a dip in the flow keeps this much, an occlusion does not
+BRIDGE_LEVEL = 0.45  # of the vessel's contrast: a dip in the flow keeps this much, an occlusion does not
 
 
 def add_axes(mask: np.ndarray, chosen: Sequence[Chosen]) -> None:

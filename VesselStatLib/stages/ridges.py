@@ -79,10 +79,10 @@ def find_ridges(level: Level, noise: float, done: Callable[[float], object] | No
     flat, reach = level.bordered.ravel(), int(level.strides.sum())
     rings = np.array([ring(radius, level.strides) for radius in RINGS])
     piece = partial(_in_span, level, PEAK * noise, rings, reach)
-    parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 8 * parallel.BLOCK_VOXELS), done)
+    parts = parallel.each(piece, parallel.spans(len(flat) - 2 * reach, 4 * parallel.BLOCK_VOXELS), done)
     arrays = (np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(Ridges)[2:])
     ridges = Ridges(level.axes, level.step, *arrays)
-    inside = (ridges.cells.T >= 0) & (ridges.cells.T < level.values.shape)  # a slab's faces are repeated
+    inside = (ridges.cells.T >= 0) & (level.values.shape > ridges.cells.T)  # a slab's faces are repeated
     return ridges.only(np.flatnonzero(inside.all(axis=1)))
 
 

@@ -11,7 +11,7 @@ _STEPS = 4  # a direction is rounded to this many steps per 45°
 def direction_codes(vectors: np.ndarray) -> np.ndarray:
     """The row in the tables here for each of `vectors` (one row per axis)."""
     steps = np.rint(vectors / np.maximum(np.abs(vectors).max(axis=0), np.float32(1e-37)) * _STEPS) + _STEPS
-    return ((2 * _STEPS + 1) ** np.arange(len(vectors))[::-1] @ steps).astype(np.intp)
+    return ((2 * _STEPS + 1) ** np.arange(len(vectors))[::-1] @ steps).astype(np.int16)
 
 
 @cache

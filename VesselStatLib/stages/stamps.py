@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 from .. import parallel
 from .cores import Cores
 
-REACH = 2.5  # cells round a core that it judges: the widest tube that its level measures, and a little more
+REACH = 2.2  # cells round a core that it judges: the widest tube that its level measures, and a little more
 
 
 def flat_view(image: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def stamps(
     offsets = np.indices(2 * box[:, 0] + 1).reshape(3, -1) - box
     offsets = offsets[:, ((offsets / radii) ** 2).sum(axis=0) <= 1 + 1e-6]
     kernel = np.exp(-0.5 * ((offsets / step) ** 2).sum(axis=0)).astype(np.float32)
-    voxel = cores.voxel[:, on]
+    voxel = cores.voxel[:, on].astype(np.intp)
     layouts = [np.array(image.strides) // image.itemsize for image in images]
     parts = [(strides @ voxel, strides @ offsets) for strides in layouts]
     clipped = (voxel < box) | (voxel >= sides - box)

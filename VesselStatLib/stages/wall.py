@@ -29,7 +29,7 @@ def votes(
     lower: float,
     done: Callable[[float], object],
 ) -> np.ndarray:
-    """For each voxel, the weighted sum of how far it is above the wall of each core near it.
+    """1 inside a vessel, -1 beside one, else 0: the sign of a voxel's summed height above the walls near it.
 
     A core's weight is its contrast, so that a twig does not claim the blurred rim of its trunk; and a fine
     level, which sees detail, outweighs a wide one. `lower` moves every wall down, as a share of the contrast.
@@ -49,7 +49,7 @@ def votes(
         ):
             if reads.any():
                 _vote(total, cores, on[reads], image, lumen, base + np.interp(thinness[reads], *rise))
-    return total
+    return np.sign(total, out=np.empty(total.shape, np.int8), casting="unsafe")
 
 
 def _vote(
