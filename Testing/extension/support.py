@@ -119,7 +119,7 @@ def save_and_reopen(scene, path):
 
 
 def children():
-    """This process's live descendants, but for the helper that `multiprocessing` keeps after a batch's test."""
+    """Our live descendants, but for the helper that `multiprocessing` keeps after a batch's test."""
     alive = []
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -99,7 +99,8 @@ def _soft_cores(
         if lungs is not None and cores.sigma <= _lung_sigma(seen):  # in the wall of a lung it may be a rib
             in_wall = lungs[tuple(cores.voxel)] & (cores.background > level(hounsfield.FAT + 20))
             cores = replace(cores, doubt=cores.doubt + in_wall)
-        found.append(cores.without(cores.lumen < level(hounsfield.ENHANCED)))
+        least = hounsfield.ENHANCED if cores.sigma <= _lung_sigma(seen) else hounsfield.WIDE_ENHANCED
+        found.append(cores.without(cores.lumen < level(least)))
     return found
 
 

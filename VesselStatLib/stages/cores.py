@@ -21,8 +21,10 @@ TOO_THIN = 0.6  # of what a line gains one level down: a tube that gains more is
 FILLED = 0.7  # of the peak's contrast: a lumen has this throughout; a bundle of vessels or a limb has not
 INSIDE = 0.8  # cells from the axis: within the lumen of any tube that the level measures
 SOLID_FROM = 3.9  # voxels a cell: from here on a lumen is wide enough to be looked into
-WALLED_FROM = 5.5  # voxels a cell: from here on a wall is much sharper than the level's blur
-WALLED = 0.22  # of the contrast, lost in a quarter of a cell: a soft patch of shading loses at most 0.15
+# The share of its contrast that a tube loses within a quarter of a cell, by the cell's width in voxels: most
+# of what a wall loses that is blurred over 2 voxels. A soft patch of shading loses 0.15 at any width.
+WALLED = ((5.5, 16), (0.22, 0.5))
+CLOSED = 0.75  # of its sides, a wide tube falls half-way to the background on at least this share
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,12 @@ def _has_lumen(ridges: Ridges, smooth: np.ndarray) -> np.ndarray:
     if ridges.step.max() > SOLID_FROM:
         lowest = np.minimum(centre, np.quantile(ridges.rays(smooth, [INSIDE])[0], 0.15, axis=0))
     kept = lowest - ridges.background > FILLED * (ridges.peak - ridges.background)
-    if ridges.step.max() > WALLED_FROM:
-        steepest = -np.diff(ridges.rays(smooth, np.arange(0.5, 3.1, 0.25)), axis=0).min(axis=0)
-        kept &= np.median(steepest, axis=0) > WALLED * (centre - ridges.background)
+    if ridges.step.max() > WALLED[0][0]:
+        rays = ridges.rays(smooth, np.arange(0.5, 3.1, 0.25)) - ridges.background
+        steepest = np.median(-np.diff(rays, axis=0).min(axis=0), axis=0)
+        kept &= steepest > np.interp(ridges.step.max(), *WALLED) * (centre - ridges.background)
+        if len(ridges.axes) == 3:
+            kept &= (rays.min(axis=0) < (centre - ridges.background) / 2).mean(axis=0) >= CLOSED
     return kept
 
 

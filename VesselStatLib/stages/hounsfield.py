@@ -14,6 +14,7 @@ RANGE = (-1024.0, 3072.0)  # HU: below is padding, above is metal
 AIR, BETWEEN, SOFT = (-1100, -750), (-650, -250), (-150, 120)  # HU: a CT has a peak, a valley and a peak
 FAT = -100  # HU: darker than this counts as fat, so that lung beside the aorta does not move its wall
 ENHANCED = 80  # HU: outside the lungs, anything darker is muscle, gland or blood without contrast
+WIDE_ENHANCED = 140  # HU: the same for something wide, which partial volume does not dim: a liver is less
 TISSUE = 40  # HU: muscle and brain
 POOL = 200  # HU: above the liver and the spleen at their brightest
 LUMEN = (100, 800)  # HU: the range of enhanced blood; solid rods above it are bone

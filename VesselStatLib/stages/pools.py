@@ -13,7 +13,7 @@ from .wall import WALL
 
 SOURCES = 2.7  # voxels of blur: vessels at least this wide give the lumen's level, and a pool must hold one
 BLUR = 2  # voxels: a pool is sought on a grid this coarse
-LEVEL = 0.7  # of the lumen's contrast: a pool is at least this bright throughout
+LEVEL = 0.75  # of the lumen's contrast: a pool is at least this bright throughout
 CLEAR = 8  # times the noise: with less contrast, a grey level alone cannot tell blood from tissue
 RIM = 3  # cells from a pool's inside to beyond its wall
 OPEN = 0.3  # a pool that is still bright at more of its rim than this has no wall: it is uneven tissue

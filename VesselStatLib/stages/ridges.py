@@ -16,12 +16,12 @@ from .pyramid import Level, lattice, nearest
 from .rings import direction_codes, directions, ring, spokes
 
 PEAK = 1.5  # noise SD of curvature that a point needs: low, so that the fit sees the noise's own ridges
-RINGS = (2.1, 3.1, 4.1)  # cells: the valley before a close neighbour, the tube's foot, and the background
+RINGS = (1.6, 3.1, 4.1)  # cells: the valley before a close neighbour, the tube's foot, and the background
 FLATNESS = 0.2  # the lesser curvature across a tube is at least this share of the greater
 ROUNDNESS = 0.3  # the contrast across a tube's worst diameter is at least this share of that across its best
 CUT_ROUNDNESS = 0.6  # the same where the ring leaves the scan: the cut edge of a sheet looks like half a tube
 CLUTTER = 0.55  # of the ring's interquartile range: enough to drown the lobules of a scalp
-BACKGROUND = 0.7  # the quantile of a ring that is its background: where two tissues meet, the brighter
+BACKGROUND = 0.6  # the quantile of a ring that is its background: where two tissues meet, the brighter
 REGION_NOISE = 1.5  # times the noise round a region, at most: one drawn tightly holds little but vessel
 FLAT = 1e-6  # of the scan's range: curvature under this is padding or rounding, and says nothing of noise
 

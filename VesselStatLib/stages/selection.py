@@ -9,11 +9,12 @@ from .cores import Cores
 
 CHAIN = 2.0  # the evidence (score above the cut, summed) that a run of points needs
 FAINT_CHAIN = 3.0  # the same above the faint cut, each point giving at most 1: only length can reach it
-FAINT_LEAD = 1.3  # and it must have this many times what nine in ten faint points have, most being noise
+FAINT_LEAD = 1.1  # and it must have this many times what nine in ten faint points have, most being noise
 WIDE = 1.9  # voxels of blur: from here on a tube shows its full contrast, undiluted by partial volume
 DIM = 0.5  # of the vessels' contrast: a wide tube with less is more often a fold of tissue than a vessel
-DIM_COST = 1.5  # so it needs this much more score, about three times the contrast over noise
+DIM_COST = 1.5  # so it needs this much more score, as does a very wide one that is short
 ORGAN = 2.5  # times the vessels' usual width: a tube this wide may be a gyrus, a lobe or a limb
+FLAT_ORGAN = 5.0  # the same in a 2D image, whose background is too uneven to have one tissue level
 BLOB, TUBE = 3, 8  # cells: a chain starts to support its piece at the first length, fully at the second
 
 
@@ -46,10 +47,14 @@ def choose(found: Sequence[Cores], scores: Sequence[np.ndarray], cut: float, fai
     contrast = quantile(clear, lambda cores: cores.lumen - cores.background, by_length, 0.5)
     width = quantile(clear, lambda cores: np.full(len(cores.lumen), cores.width), by_length, 0.25)
     for cores, margin in zip(found, margins, strict=True):
+        own, wall = cores.smooth_lumen - cores.background, (cores.ridges.peak + cores.background) / 2
+        if cores.width > (FLAT_ORGAN if 1 in cores.smooth.shape else ORGAN) * width:
+            # The fading end of a great vessel is judged with the rest of it.
+            own, wall = (np.maximum(level, cores.chains.mean(level, cores.usable)) for level in (own, wall))
+            margin -= DIM_COST * (cores.length < TUBE)
+            margin[wall < tissue] = -np.inf  # its wall would take in the tissue round other vessels
         if cores.width > WIDE:
-            margin -= DIM_COST * (cores.smooth_lumen - cores.background < DIM * contrast)
-        if cores.width > ORGAN * width:  # it is an organ if its wall would take in the tissue round vessels
-            margin[(cores.ridges.peak + cores.background) / 2 < tissue] = -np.inf
+            margin -= DIM_COST * (own < DIM * contrast)
     return _chained(found, margins, cut - faint)
 
 

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 from .. import parallel
 from .cores import Cores
 
-REACH = 2.2  # cells round a core that it judges: the widest tube that its level measures, and a little more
+REACH = 2.5  # cells round a core that it judges: the widest tube that its level measures, and a little more
 
 
 def flat_view(image: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from .stamps import flat_view, stamps
 
 WALL = 0.5  # of the way from the background up to the lumen: where a blurred edge was before the blur
 PROJECTED_WALL = 0.33  # in a 2D image a vessel thins toward its edge, so half-way is already inside it
+FINER = 3  # a level's votes are divided by this power of its width: by the volume of its cell
 RAW_FROM, SMOOTH_UNTIL = (
     6,
     15,
@@ -19,7 +20,7 @@ RAW_FROM, SMOOTH_UNTIL = (
 # peak. How much a blur of one voxel divides its contrast tells how thin it is: these tables give the rise of
 # the wall for that ratio, after the profile of a blurred cylinder.
 RAW_RISE = ((2.25, 3.0), (0.0, 0.22))
-SMOOTH_RISE = ((1.6, 2.8), (-0.05, 0.42))
+SMOOTH_RISE = ((1.6, 2.8), (-0.05, 0.36))
 
 
 def votes(
@@ -58,7 +59,7 @@ def _vote(
     wall, say, values = np.empty_like(lumen), np.empty_like(lumen), flat_view(image)
     contrast = lumen[on] - cores.background[on]
     wall[on] = cores.background[on] + np.minimum(share, 0.95) * contrast
-    say[on] = cores.ridges.contrast[on] / contrast / cores.width**2
+    say[on] = cores.ridges.contrast[on] / contrast / cores.width**FINER
     for some, (source, target), weights in stamps(cores, on, (image, total)):
         vote = values.take(source)
         np.clip(vote, cores.background[some, None], lumen[some, None], out=vote)
