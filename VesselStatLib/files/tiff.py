@@ -14,7 +14,7 @@ from .native import bytes_of, grid_of, header_of, voxels_of
 from .source import Source, damaged, decoding
 
 _IMAGE_IO = "TIFFImageIO"
-_STACK_AXES = ("time", "depth", "channel")
+_STACK_AXES = "TZC"  # time, depth and channel, in tifffile's letters
 _MM_PER_UNIT = {"nm": 1e-6, "mm": 1.0, "cm": 10.0}
 _MM_PER_UNIT |= dict.fromkeys(("micron", "microns", "um", "µm", "μm", "\\u00B5m"), 1e-3)
 
@@ -27,7 +27,9 @@ def open_tiff(path: Path) -> Source:
         if not _whole(tiff):
             raise damaged(path)
         pages, first = len(tiff.pages), tiff.pages.first
-        sizes = tiff.series[0].sizes if tiff.is_imagej or tiff.is_ome else {}
+        sizes = {}
+        if tiff.is_imagej or tiff.is_ome:
+            sizes = dict(zip(tiff.series[0].axes, tiff.series[0].shape, strict=True))
         spacing = _microscope_spacing(tiff)
     header = header_of(path, _IMAGE_IO)
     grid = grid_of(header)
