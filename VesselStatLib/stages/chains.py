@@ -33,6 +33,11 @@ class Chains:
             values = self._links @ values / self._degree
         return values
 
+    def averaged_at(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """`averaged` for each of `rows`, at a few `points` only."""
+        links = self._links[points]
+        return np.array([links @ row for row in rows]) / self._degree[points]
+
     def mean(self, values: np.ndarray, counted: np.ndarray) -> np.ndarray:
         """For each point, the mean over the `counted` points of its whole chain."""
         total = np.bincount(self.labels, np.where(counted, values, 0))
