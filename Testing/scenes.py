@@ -236,7 +236,7 @@ def aorta():
 # Vessels among other things
 
 
-def bone(air):
+def bone(air, bend=True):
     """A 350 HU tube on a 1000 HU plate, and a rod with marrow, in 40 HU tissue, blurred as by a scanner."""
     shape, rod = (64, 80, 80), [(-9, 50, 52), (73, 54, 48)]
     body = ellipsoid(shape, (np.inf, 38, 38)) if air else 1
@@ -244,7 +244,7 @@ def bone(air):
     plate[:, 20:25, 16:64] = 1
     shell, marrow = drawn([Tube(rod, 6)], shape)[0], drawn([Tube(rod, 3.5)], shape)[0]
     tissue = -1000 + 1040 * body + 960 * (plate + shell) - 750 * marrow
-    tube = Tube([(-4, 27.5, 28), (36, 27.5, 34), (68, 44, 26)], 3)
+    tube = Tube([(-4, 27.5, 28), (36, 27.5, 34), (68, 44 if bend else 27.5, 26)], 3)
     return scene([tube], shape, tissue=tissue, lumen=350, blur=0.6, bone=plate + shell >= 0.5)
 
 

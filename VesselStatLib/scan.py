@@ -49,6 +49,9 @@ class Scan:
         if values.ndim == 2:
             values, steps = values[None], (min(steps), *steps)
             region = None if region is None else region[None]
+        finest = min(step for step, length in zip(steps, values.shape, strict=True) if length > 1)
+        # The thickness of a single slice says nothing of what is in it.
+        steps = tuple(step if n > 1 else finest for step, n in zip(steps, values.shape, strict=True))
         return cls(values, steps, region, check_orientation(orientation))
 
 

@@ -89,6 +89,14 @@ def test_threads_and_blocks_do_not_matter(head, monkeypatch, threads, block):
     assert dice(vs.segment(phantom.image, phantom.spacing).mask, mask) >= SAME
 
 
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("thickness", [0.1, 5])
+def test_a_single_slices_thickness_and_axis_do_not_matter(axis, thickness):
+    image = scenes.x_ray("none").image
+    stacked = vs.segment(np.expand_dims(image, axis), np.insert([1.0, 1.0], axis, thickness), dark=True).mask
+    assert dice(stacked.squeeze(), vs.segment(image, (1, 1), dark=True).mask) >= SAME
+
+
 def test_padding_does_not_matter(head):
     phantom, mask = head
     padded = np.pad(phantom.image, ((3, 4), (7, 10), (12, 5)), constant_values=-3024)

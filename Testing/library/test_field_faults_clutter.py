@@ -11,8 +11,9 @@ from VesselStatLib.stages.metrics import dice
 
 @pytest.mark.parametrize("air", [True, False], ids=["in air", "cropped to tissue"])
 @pytest.mark.parametrize("remove_bone", ["auto", "on"])
-def test_bone_and_its_rim_are_left_out_and_the_result_says_so(air, remove_bone):
-    scene = scenes.bone(air)
+@pytest.mark.parametrize("bend", [True, False], ids=["leaving the plate", "on it throughout"])
+def test_bone_and_its_rim_are_left_out_and_the_result_says_so(air, remove_bone, bend):
+    scene = scenes.bone(air, bend)
     result = vs.segment(scene.image, scene.spacing, remove_bone=remove_bone)
     assert dice(result.mask, scene.truth) >= 0.88
     assert stray(result.mask, scene.truth) < 0.01
@@ -25,6 +26,21 @@ def test_bone_is_removed_on_request_from_a_scan_that_is_not_in_hounsfield_units(
     mask = vs.segment((scene.image + 1024) / 9, scene.spacing, remove_bone="on").mask
     assert dice(mask, scene.truth) >= 0.88
     assert stray(mask, scene.truth) < 0.01
+
+
+@pytest.mark.parametrize("radius", [0.7, 1.2, 3, 8])
+def test_bright_vessels_on_a_background_like_soft_tissues_are_not_taken_for_bone(radius):
+    tubes = [
+        scenes.Tube([(-4, y, 20), (30, y + 2, 40), (68, y, 30)], radius, (1, 0.5, 1)) for y in (12, 32, 52)
+    ]
+    scene = scenes.scene(tubes, tissue=50, lumen=2000)
+    assert (
+        share_of(
+            core(scene.truth) | scenes.drawn(list(map(scenes.axis_of, tubes)))[1],
+            vs.segment(scene.image, scene.spacing).mask,
+        )
+        > 0.85
+    )
 
 
 def test_a_vessel_as_dense_as_bone_is_kept_when_bone_removal_is_off():

@@ -17,8 +17,6 @@ WIDEST = 1 / 8  # of the scan's middle side, as the largest blur: a tube half as
 DIAMETER = 3.0  # blurs: the width of the tube that stands out best at a scale
 LUNG_SIGMA = 1.4  # times `hounsfield.organ_blur`, about 4 mm: the widest blur for a lung's vessels, or a rib
 SAMPLE_FROM = 2.0  # voxels of blur: a thinner tube does not show its true level
-SUPPORT = 0.3  # see `bone.lumen_level`
-CAUTIOUS_SUPPORT = 0.02  # the same for a scan that may not be a CT: no real tube is then taken for bone
 
 
 @dataclass(frozen=True)
@@ -123,14 +121,13 @@ def _bone_levels(
     seen: Survey, search: np.ndarray | None, lungs: np.ndarray | None, sure: bool, progress: Progress
 ) -> bone.Levels | None:
     """The grey levels of bone, from a first look at the wider tubes; None if there is no way to tell."""
-    voxel = min(step for step, n in zip(seen.spacing, seen.volume.shape, strict=True) if n > 1)
     widest = _sigmas(seen.volume.shape, seen.spacing, Settings())[1]
-    tubes = _soft_cores(seen, search, lungs, (SAMPLE_FROM * voxel / 2**0.5, widest), progress)
+    tubes = _soft_cores(seen, search, lungs, (SAMPLE_FROM * min(seen.spacing) / 2**0.5, widest), progress)
     noise = tubes[0].finest_noise if tubes else 0
     if seen.kind is not Kind.CT:
-        sampled = bone.lumen_level(tubes, (0, np.inf), SUPPORT if sure else CAUTIOUS_SUPPORT)
-        return bone.Levels.above(*sampled, noise) if sampled else None
-    sampled = bone.lumen_level(tubes, (level(hounsfield.LUMEN[0]), level(hounsfield.LUMEN[1])), SUPPORT)
+        sampled = bone.lumen_level(tubes, (0, np.inf), cautious=not sure)
+        return bone.Levels.above(*sampled, noise) if sampled else bone.Levels.guessed(seen.volume)
+    sampled = bone.lumen_level(tubes, (level(hounsfield.LUMEN[0]), level(hounsfield.LUMEN[1])))
     # With no wide vessel to go by, thin ones may be dense; but a chest without one has had no contrast.
     lumen = sampled[1] if sampled else level(hounsfield.USUAL_LUMEN) if lungs is None else 0
     return bone.Levels.above(level(hounsfield.TISSUE), max(lumen, level(hounsfield.LEAST_LUMEN)), noise)

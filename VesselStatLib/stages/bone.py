@@ -7,6 +7,8 @@ import numpy as np
 
 from .cores import Cores
 from .morphology import grown, neighbour_mean
+from .pyramid import lattice
+from .ridges import FLAT
 
 SURE, SURE_LENGTH = 1.0, 6  # the score and the cells of a tube that is taken as a sample of lumen
 CLEAN = 0.04  # such a tube has next to no sides that look like cortex
@@ -15,6 +17,9 @@ DENSE_WEIGHT = (
     0.15  # of a sample that is denser than blood usually is: it counts only if there is little else
 )
 BAND = 0.12  # of the contrast: samples this close are at the same level
+SUPPORT, CAUTIOUS_SUPPORT = 0.3, 0.02  # see `lumen_level`
+APART = 50  # times the tissue's spread below its median: noise and shading reach about 10
+GUESS = 0.55  # of the way from tissue to the densest bone, when the lumen is unknown: 570 HU in a usual CT
 BLOOD, BONE = 1.1, 1.35  # of the lumen's contrast: blood is below the first, and never above the second
 NOISE_MARGIN = 3  # noise SD on top of the second
 RIM = 2  # voxels of blur round bone
@@ -39,14 +44,23 @@ class Levels:
         contrast = lumen - tissue
         return cls(tissue, tissue + BLOOD * contrast + noise, tissue + BONE * contrast + NOISE_MARGIN * noise)
 
+    @classmethod
+    def guessed(cls, volume: np.ndarray) -> "Levels | None":
+        """The levels when bone hides every vessel: bone is then the brightest 1 %, far above the tissue."""
+        low, tissue, densest = np.quantile(volume[np.ix_(*lattice(volume.shape))], (0.4, 0.5, 0.99)).tolist()
+        if densest - tissue <= APART * (tissue - low) + FLAT:
+            return None
+        return cls.above(tissue, tissue + GUESS / BONE * (densest - tissue), 0)
+
 
 def lumen_level(
-    found: Sequence[Cores], limits: tuple[float, float], support: float
+    found: Sequence[Cores], limits: tuple[float, float], cautious: bool = False
 ) -> tuple[float, float] | None:
     """The levels of tissue and of lumen, from the solid, even tubes (usually within `limits`), if any.
 
-    The lumen's is the highest level that has `support` times the tubes of the commonest: arteries outshine
-    veins, and to take them for bone would be the worst of errors.
+    The lumen's is the highest level that has `SUPPORT` times the tubes of the commonest: arteries outshine
+    veins, and to take them for bone would be the worst of errors. For a scan that may hold no bone at all,
+    `cautious` gives the level of the brightest tubes, however few or uneven.
     """
     samples = [np.empty((3, 0))]
     for cores in found:
@@ -56,7 +70,7 @@ def lumen_level(
         cortex = np.zeros(len(sure))
         cortex[sure] = _brighter_sides(cores, sure, 0).mean(axis=0)
         sure &= cores.chains.mean(cortex, sure) < CLEAN
-        sure &= (spread < EVEN * (mean - cores.background)) & (mean > limits[0])
+        sure &= (cautious | (spread < EVEN * (mean - cores.background))) & (mean > limits[0])
         weights = cores.width * np.where(mean[sure] < limits[1], 1, DENSE_WEIGHT)
         samples.append(np.array([cores.background[sure], cores.lumen[sure], weights]))
     background, lumen, weight = np.concatenate(samples, axis=1)
@@ -67,7 +81,7 @@ def lumen_level(
     band = BAND * np.abs(lumen - tissue)
     first, last = np.searchsorted(lumen, lumen - band), np.searchsorted(lumen, lumen + band, "right")
     alike = below[last] - below[first]
-    top = np.flatnonzero(alike >= support * alike.max())[-1]
+    top = np.flatnonzero(alike >= (CAUTIOUS_SUPPORT if cautious else SUPPORT) * alike.max())[-1]
     return tissue, float(np.median(lumen[first[top] : last[top]]))
 
 
