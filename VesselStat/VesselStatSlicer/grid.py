@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from VesselStatLib.orientation import orientation_of
+from VesselStatLib.stages.morphology import bounds
 
 RAS_TO_LPS = np.array([-1, -1, 1])
 SQUARE_TOLERANCE = 0.01  # the cosine between two axes; it changes a length by half a per cent at most
@@ -108,11 +109,10 @@ def imageOf(mask: np.ndarray, ijkToRas: np.ndarray, corner: ArrayLike = (0, 0, 0
 
 def cropped(mask: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
     """The smallest box of `mask` that holds all of it, and the box's first index."""
-    plane = np.asarray(mask.any(axis=0))
-    if not plane.any():
+    if not mask.any():
         return np.zeros((2, 2, 2), bool), (0, 0, 0)  # surface nets log an error for a thinner box
-    used = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))]
-    return mask[tuple(slice(at[0], at[-1] + 1) for at in used)], tuple(int(at[0]) for at in used)
+    used = bounds(mask)
+    return mask[tuple(slice(*ends) for ends in used)], tuple(first for first, _ in used)
 
 
 def resampled(mask: np.ndarray, source: Grid, target: Grid) -> np.ndarray:

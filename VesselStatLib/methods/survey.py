@@ -54,8 +54,8 @@ def survey(scan: Scan, settings: Settings, progress: Progress) -> Survey:
         search, lungs = hounsfield.body_and_lungs(volume, scan.spacing, region)
     dense, levels = None, None
     if settings.remove_bone == "on" or (settings.remove_bone == "auto" and kind is not Kind.OTHER):
-        sure = kind is Kind.CT or settings.remove_bone == "on"
-        levels = _bone_levels(seen, search, lungs, sure, part(progress, 0.05, 0.25, "Finding bone"))
+        cautious = settings.remove_bone == "auto"
+        levels = _bone_levels(seen, search, lungs, cautious, part(progress, 0.05, 0.25, "Finding bone"))
         progress = part(progress, 0.3, 1)
     if levels:
         dense = volume > levels.bone
@@ -118,14 +118,14 @@ def _lung_cores(seen: Survey, lungs: np.ndarray, progress: Progress) -> list[Cor
 
 
 def _bone_levels(
-    seen: Survey, search: np.ndarray | None, lungs: np.ndarray | None, sure: bool, progress: Progress
+    seen: Survey, search: np.ndarray | None, lungs: np.ndarray | None, cautious: bool, progress: Progress
 ) -> bone.Levels | None:
     """The grey levels of bone, from a first look at the wider tubes; None if there is no way to tell."""
     widest = _sigmas(seen.volume.shape, seen.spacing, Settings())[1]
     tubes = _soft_cores(seen, search, lungs, (SAMPLE_FROM * min(seen.spacing) / 2**0.5, widest), progress)
     noise = tubes[0].finest_noise if tubes else 0
     if seen.kind is not Kind.CT:
-        sampled = bone.lumen_level(tubes, (0, np.inf), cautious=not sure)
+        sampled = bone.lumen_level(tubes, (0, np.inf), cautious)
         return bone.Levels.above(*sampled, noise) if sampled else bone.Levels.guessed(seen.volume)
     sampled = bone.lumen_level(tubes, (level(hounsfield.LUMEN[0]), level(hounsfield.LUMEN[1])))
     # With no wide vessel to go by, thin ones may be dense; but a chest without one has had no contrast.

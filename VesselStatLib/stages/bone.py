@@ -13,9 +13,7 @@ from .ridges import FLAT
 SURE, SURE_LENGTH = 1.0, 6  # the score and the cells of a tube that is taken as a sample of lumen
 CLEAN = 0.04  # such a tube has next to no sides that look like cortex
 EVEN = 0.15  # and its level varies along it by less than this share of its contrast
-DENSE_WEIGHT = (
-    0.15  # of a sample that is denser than blood usually is: it counts only if there is little else
-)
+DENSE_WEIGHT = 0.15  # of a sample denser than blood usually is: it counts only if there is little else
 BAND = 0.12  # of the contrast: samples this close are at the same level
 SUPPORT, CAUTIOUS_SUPPORT = 0.3, 0.02  # see `lumen_level`
 APART = 50  # times the tissue's spread below its median: noise and shading reach about 10

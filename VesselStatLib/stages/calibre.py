@@ -24,7 +24,7 @@ def automatic_diameters(scan: Scan, dark: bool, progress: Progress) -> tuple[flo
     past which its strongest response has fallen to half.
     """
     axes = [axis for axis, length in enumerate(scan.values.shape) if length > 1]
-    finest = min(scan.spacing[axis] for axis in axes)
+    finest = min(scan.spacing)
     widest = WIDEST * sorted(scan.values.shape[axis] * scan.spacing[axis] for axis in axes)[-2]
     last = HALF_POWER_SIGMA[len(axes)] * widest
     sigmas = (

@@ -80,7 +80,7 @@ def find_cores(
     finest_noise, found = noise_of(finest, region), []
     for index, level in enumerate(itertools.chain([finest], levels)):
         if level.sigma * RATIO > sigmas[0] * 1.001:
-            noise = min(noise_of(level, region), NOISE_GROWTH * finest_noise)
+            noise = min(noise_of(level, region), NOISE_GROWTH * finest_noise) if index else finest_noise
             for view in _views(level):
                 ridges = find_ridges(view, noise, partial(done, index))
                 if region is not None:
@@ -120,8 +120,8 @@ def _cores(
 ) -> Cores:
     chains, voxel = Chains(ridges.cells, ridges.direction), nearest(ridges.position, volume.shape)
     background, peak = chains.averaged(ridges.background), chains.averaged(ridges.peak)
-    lumen, smooth_lumen = (np.maximum(chains.averaged(im[voxel]), peak) for im in (volume, finest.values))
-    usable = chains.averaged(volume[voxel]) - background > (peak - background) / 2  # not the gap in a pair
+    centre, smooth_centre = (chains.averaged(image[voxel]) for image in (volume, finest.values))
+    usable = centre - background > (peak - background) / 2  # not the gap in a pair
     if finer is not level:
         sharper = ndimage.map_coordinates(finer.values, finer.cells(ridges.position), order=1, mode="nearest")
         line_gain = RATIO ** (len(ridges.axes) - 1) - 1
@@ -133,8 +133,8 @@ def _cores(
         ridges=ridges,
         chains=chains,
         voxel=np.array(voxel, np.int32),
-        lumen=lumen,
-        smooth_lumen=smooth_lumen,
+        lumen=np.maximum(centre, peak),
+        smooth_lumen=np.maximum(smooth_centre, peak),
         background=background,
         length=chains.lengths(ridges.cells, level.values.shape),
         usable=usable,

@@ -56,7 +56,7 @@ def is_ridge(h: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def eigenvalues(h: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """The eigenvalues, most negative first (Smith 1961, doi 10.1145/355578.366316, for 3D)."""
+    """The eigenvalues, most negative first. In 3D they are a cubic's roots, by the cosine formula."""
     if len(h) == 3:
         mean, half = (h[0] + h[1]) / 2, (h[0] - h[1]) / 2
         spread = np.sqrt(half * half + h[2] * h[2])

@@ -15,7 +15,7 @@ BRIDGE = 6  # cells: the stretch beside a trunk where a branch has no ring of it
 BRIDGE_LEVEL = 0.45  # of the vessel's contrast: a dip in the flow keeps this much, an occlusion does not
 BATCH = 16_000  # points for one thread at a time
 
-Voxels = tuple[np.ndarray, ...]
+Indices = tuple[np.ndarray, ...]
 
 
 def add_axes(mask: np.ndarray, chosen: Sequence[Chosen]) -> None:
@@ -35,7 +35,7 @@ def add_bridges(mask: np.ndarray, chosen: Sequence[Chosen]) -> None:
     flat = np.flatnonzero(mask)
     labels = np.r_[pieces_of(flat, mask.shape), -1]
 
-    def piece(voxel: Voxels) -> np.ndarray:
+    def piece(voxel: Indices) -> np.ndarray:
         place = np.searchsorted(flat, np.ravel_multi_index(voxel, mask.shape))
         return labels[np.where(mask[voxel], place, -1)]
 
@@ -46,7 +46,7 @@ def add_bridges(mask: np.ndarray, chosen: Sequence[Chosen]) -> None:
             mask[voxels] = True
 
 
-def _bridges(cores: Cores, on: np.ndarray, piece: Callable[[Voxels], np.ndarray]) -> list[Voxels]:
+def _bridges(cores: Cores, on: np.ndarray, piece: Callable[[Indices], np.ndarray]) -> list[Indices]:
     """The voxels on the way from the points `on`, forward or back, to a `piece` other than their own."""
     shape, heading = cores.smooth.shape, cores.ridges.only(on).direction * cores.ridges.step[:, None]
     heading = np.hstack([heading, -heading]) / np.tile(np.abs(heading).max(axis=0), 2)

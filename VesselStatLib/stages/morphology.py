@@ -16,7 +16,8 @@ def grown(mask: np.ndarray, steps: int = 1) -> np.ndarray:
 
 def bounds(mask: np.ndarray) -> list[tuple[int, int]]:
     """The first and one past the last index of a 3D mask that is not empty, along each axis."""
-    lines = (np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    plane = np.asarray(mask.any(axis=0))
+    lines = map(np.flatnonzero, (mask.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0)))
     return [(int(line[0]), int(line[-1]) + 1) for line in lines]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import VesselStatError
-from .voxels import groups
+from .voxels import groups, ranges
 
 POINT_REACH = 3  # voxels: a click on a thin vessel, or on its surface in the 3D view, lands beside it
 
@@ -43,7 +43,7 @@ def pieces_of(flat: np.ndarray, shape: Sequence[int]) -> np.ndarray:
         first = np.searchsorted(ends, starts + offset - 1)
         counts = np.searchsorted(starts, ends + offset + 1, "right") - first
         firsts.append(np.repeat(np.arange(len(starts)), counts))
-        seconds.append(np.repeat(first - counts.cumsum() + counts, counts) + np.arange(counts.sum()))
+        seconds.append(ranges(first, counts))
     return groups(len(starts), np.concatenate(firsts), np.concatenate(seconds))[begins.cumsum() - 1]
 
 

@@ -75,8 +75,11 @@ def _chained(found: Sequence[Cores], margins: Sequence[np.ndarray], slack: float
     for cores, margin in zip(found, margins, strict=True):
         on = np.flatnonzero(margin > 0)
         on = on[cores.chains.totals(margin, on) > CHAIN]
-        faint = np.setdiff1d(np.flatnonzero(margin > -slack), on, True)
-        if slack and cores.width == 1 and len(faint):
+        if (
+            slack
+            and cores.width == 1
+            and len(faint := np.setdiff1d(np.flatnonzero(margin > -slack), on, True))
+        ):
             totals = cores.chains.totals(np.minimum(margin + slack, 1), faint)
             faint = faint[totals > max(FAINT_CHAIN, FAINT_LEAD * np.quantile(totals, 0.9))]
             margin = margin.copy()

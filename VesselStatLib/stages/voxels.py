@@ -76,12 +76,12 @@ class Voxels:
         for stride in (*self._strides[:-1], *-self._strides[:-1]):
             first = np.searchsorted(stops, starts[gaps] + stride, "right")
             counts = np.searchsorted(starts, stops[gaps] + stride) - first
-            links.append((np.repeat(gaps, counts), _ranges(first, counts)))
+            links.append((np.repeat(gaps, counts), ranges(first, counts)))
         space = groups(len(starts), *np.concatenate(links, axis=1))
         enclosed = (np.bincount(space, ~in_row) == 0) & (np.bincount(space, stops - starts) <= largest)
         if not len(holes := np.flatnonzero(enclosed[space])):
             return self
-        added = _ranges(self.flat[after[holes] - 1] + 1, (stops - starts)[holes])
+        added = ranges(self.flat[after[holes] - 1] + 1, (stops - starts)[holes])
         return Voxels(np.sort(np.r_[self.flat, added], kind="stable"), self.shape, self.spacing)
 
     def positions(self, which: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -182,7 +182,8 @@ def least(values: np.ndarray, group: np.ndarray, count: int) -> np.ndarray:
     return lowest
 
 
-def _ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """`counts[i]` numbers on from each `starts[i]`, one range after another."""
     return np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
 
 

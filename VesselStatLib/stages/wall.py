@@ -11,10 +11,7 @@ from .stamps import flat_view, stamps
 WALL = 0.5  # of the way from the background up to the lumen: where a blurred edge was before the blur
 PROJECTED_WALL = 0.33  # in a 2D image a vessel thins toward its edge, so half-way is already inside it
 FINER = 3  # a level's votes are divided by this power of its width: by the volume of its cell
-RAW_FROM, SMOOTH_UNTIL = (
-    6,
-    15,
-)  # contrast over noise: the wall is read in the scan, its smoothed copy, or both
+RAW_FROM, SMOOTH_UNTIL = 6, 15  # contrast over noise: the wall is read raw, smoothed, or both ways
 
 # A vessel thinner than the scanner's blur looks wider and fainter than it is, so its wall is nearer to its
 # peak. How much a blur of one voxel divides its contrast tells how thin it is: these tables give the rise of
